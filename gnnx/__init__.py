@@ -1,0 +1,1 @@
+"""Graph neural networks that see more than 1-WL."""
