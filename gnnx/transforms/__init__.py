@@ -1,0 +1,1 @@
+"""The kernels as graph transforms, and the disk cache of their results."""
