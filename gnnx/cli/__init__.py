@@ -1,0 +1,30 @@
+"""The command line. Each command imports what it needs when it runs, so that help is instant."""
+
+import sys
+
+import typer
+
+from gnnx.cli.precompute import precompute
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(precompute)
+
+
+@app.callback()
+def gnnx() -> None:
+    """Graph neural networks that see more than 1-WL."""
+
+
+def main() -> None:
+    """Run the command line, and turn bad input into one line on stderr."""
+    try:
+        app(prog_name="gnnx")
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        message = " ".join(str(error).split()) or type(error).__name__
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,14 @@
+"""Files to one packed data set type, with its splits and metric."""
+
+from gnnx.data.catalog import dataset_names, load_dataset, load_structure
+from gnnx.data.dataset import Dataset, Edges, Features, Pairs
+
+__all__ = [
+    "Dataset",
+    "Edges",
+    "Features",
+    "Pairs",
+    "dataset_names",
+    "load_dataset",
+    "load_structure",
+]

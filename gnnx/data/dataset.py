@@ -1,0 +1,119 @@
+"""The packed data set: any number of graphs as one disjoint union, in flat arrays."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+TaskName = Literal["node", "link", "graph"]
+PARTS = ("train", "valid", "test")
+
+
+class Edges(NamedTuple):
+    """The structure of a data set alone, as `Dataset` has it."""
+
+    src: np.ndarray
+    dst: np.ndarray
+    graph_sizes: np.ndarray
+
+
+class Pairs(NamedTuple):
+    """Held-out node pairs, shape (pairs, 2): those that are edges, and those that are not."""
+
+    positive: np.ndarray
+    negative: np.ndarray
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row for each node or edge: numbers (float32, dense or SciPy CSR), or category ids.
+
+    For ids, `categories` gives the number of categories in each column.
+    """
+
+    values: Any
+    categories: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """Simple undirected graphs with their features, labels, split and metric.
+
+    Attributes
+    ----------
+    task
+        What the labels and the split are for.
+    metric
+        "acc", "rocauc", "ap", "rmse" or "hits@K", as OGB names them.
+    src, dst
+        Edges in union node ids, as `undirected` lays them out. A link set has its training
+        edges here, and no others.
+    graph_sizes
+        The node count of each graph.
+    labels
+        float32, one row for each node or graph and one column for each task. NaN is missing.
+    split
+        The node or graph ids of "train", "valid" and "test".
+    held_out
+        For a link set, the pairs of "valid" and "test".
+    notes
+        What a reader of results on this set has to know.
+    """
+
+    name: str
+    task: TaskName
+    metric: str
+    src: np.ndarray
+    dst: np.ndarray
+    graph_sizes: np.ndarray
+    node_features: Features | None = None
+    edge_features: Features | None = None
+    labels: np.ndarray | None = None
+    split: dict[str, np.ndarray] = field(default_factory=dict)
+    held_out: dict[str, Pairs] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def num_graphs(self) -> int:
+        return len(self.graph_sizes)
+
+    @property
+    def num_nodes(self) -> int:
+        return int(self.graph_sizes.sum())
+
+    @property
+    def num_edges(self) -> int:
+        """Undirected edges: half the length of `src`."""
+        return len(self.src) // 2
+
+    def __repr__(self) -> str:
+        graphs = f"{self.num_graphs:,} graphs, " if self.num_graphs != 1 else ""
+        return f"{self.name}: {graphs}{self.num_nodes:,} nodes, {self.num_edges:,} edges"
+
+
+def pair_keys(first: np.ndarray, second: np.ndarray, num_nodes: int) -> np.ndarray:
+    """One int64 for each unordered pair of nodes."""
+    return np.minimum(first, second).astype(np.int64) * num_nodes + np.maximum(first, second)
+
+
+def undirected(
+    src: np.ndarray, dst: np.ndarray, num_nodes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return ``(src, dst, rows)`` of the simple undirected graph; `rows` are the input rows used.
+
+    Edges 2i and 2i + 1 are the two directions of the i-th pair, lower id first. Pairs are sorted,
+    so the edges of each graph of a union lie together.
+
+    >>> [array.tolist() for array in undirected(np.array([2, 1, 0, 1]), np.array([1, 1, 1, 2]), 3)]
+    [[0, 1, 1, 2], [1, 0, 2, 1], [2, 2, 0, 0]]
+    """
+    _, rows = np.unique(pair_keys(src, dst, num_nodes), return_index=True)
+    rows = rows[src[rows] != dst[rows]]
+    first, second = src[rows], dst[rows]
+    pairs = np.stack([np.minimum(first, second), np.maximum(first, second)], 1, dtype=np.int32)
+    return pairs.ravel(), pairs[:, ::-1].ravel(), np.repeat(rows, 2)
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    """Where each of consecutive runs of these lengths starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])

@@ -1,0 +1,126 @@
+"""Cora, CiteSeer and PubMed with the split of Yang, Cohen and Salakhutdinov (2016)."""
+
+import pickle
+from collections import defaultdict
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gnnx.data.dataset import Dataset, Edges, Features, undirected
+from gnnx.data.tables import as_ids, damaged
+
+NAMES = ("cora", "citeseer", "pubmed")
+URL = "https://github.com/kimiyoung/planetoid/raw/master/data"
+_SUFFIXES = ("graph", "allx", "ally", "tx", "ty", "y", "test.index")
+_VALIDATION_NODES = 500
+
+
+def file_names(name: str) -> list[str]:
+    return [f"ind.{name}.{suffix}" for suffix in _SUFFIXES]
+
+
+class PlanetoidFolder:
+    """The files ``ind.NAME.*`` of a folder."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self.path = path
+        self.name = name
+
+    def structure(self) -> Edges:
+        neighbours = self._load("graph", dict)
+        src = np.repeat(list(neighbours), [len(row) for row in neighbours.values()])
+        dst = np.array(list(chain.from_iterable(neighbours.values())))
+        edges = as_ids(np.stack([src, dst], 1), len(neighbours), self._file("graph"), "node id")
+        src, dst, _ = undirected(edges[:, 0], edges[:, 1], len(neighbours))
+        return Edges(src, dst, np.array([len(neighbours)]))
+
+    def dataset(self) -> Dataset:
+        edges = self.structure()
+        num_nodes = int(edges.graph_sizes[0])
+        known_x, test_x = (self._matrix(suffix) for suffix in ("allx", "tx"))
+        known_y, test_y, train_y = (self._load(name, np.ndarray) for name in ("ally", "ty", "y"))
+        test = self._test_nodes(num_nodes)
+        if not (
+            known_x.shape[0] == len(known_y) <= test.min()
+            and test_x.shape[0] == len(test_y) == len(np.unique(test))
+            and len(train_y) < len(known_y)
+        ):
+            raise damaged(self.path / f"ind.{self.name}.*", "do not agree on the number of nodes")
+
+        # Test rows are stored in the order of test.index. Some CiteSeer nodes have no row at all.
+        nodes = np.concatenate([np.arange(len(known_y)), test])
+        stored = sparse.vstack([known_x, test_x], format="coo", dtype=np.float32)
+        features = sparse.csr_array(
+            (stored.data, (nodes[stored.row], stored.col)), shape=(num_nodes, stored.shape[1])
+        )
+        labels = np.full((num_nodes, 1), np.nan, np.float32)
+        labels[nodes, 0] = np.vstack([known_y, test_y]).argmax(axis=1)
+        valid = np.arange(len(train_y), len(known_y))[:_VALIDATION_NODES]
+        return Dataset(
+            self.name,
+            "node",
+            "acc",
+            *edges,
+            node_features=Features(features),
+            labels=labels,
+            split={"train": np.arange(len(train_y)), "valid": valid, "test": np.sort(test)},
+        )
+
+    def _file(self, suffix: str) -> Path:
+        path = self.path / f"ind.{self.name}.{suffix}"
+        if not path.is_file():
+            raise FileNotFoundError(f"{self.path} lacks {path.name}: put it there from {URL}.")
+        return path
+
+    def _load(self, suffix: str, expected: type) -> Any:
+        path = self._file(suffix)
+        try:
+            with open(path, "rb") as file:
+                content = _ArrayUnpickler(file, encoding="latin1").load()
+        except (pickle.UnpicklingError, EOFError, LookupError, ValueError, TypeError) as error:
+            raise damaged(path, f"cannot be read ({error})") from None
+        if not isinstance(content, expected):
+            raise damaged(path, f"holds a {type(content).__name__}")
+        return content
+
+    def _matrix(self, suffix: str) -> sparse.csr_array:
+        stored = self._load(suffix, _StoredMatrix)
+        try:
+            matrix = sparse.csr_array((stored.data, stored.indices, stored.indptr), stored._shape)
+            matrix.check_format(full_check=True)
+        except (AttributeError, ValueError) as error:
+            raise damaged(self._file(suffix), f"is not a sparse matrix ({error})") from None
+        return matrix
+
+    def _test_nodes(self, num_nodes: int) -> np.ndarray:
+        path = self._file("test.index")
+        try:
+            nodes = np.loadtxt(path, np.int64, ndmin=1)
+        except ValueError as error:
+            raise damaged(path, f"is not a list of node ids ({error})") from None
+        return as_ids(nodes, num_nodes, path, "node id")
+
+
+class _StoredMatrix:
+    """Receives the arrays of a pickled CSR matrix, so that SciPy sees them only once checked."""
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    """Builds arrays, lists and dicts and nothing else, so a file cannot run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        allowed = {
+            ("numpy", "_reconstruct"): np.empty(0).__reduce__()[0],
+            ("numpy", "ndarray"): np.ndarray,
+            ("numpy", "dtype"): np.dtype,
+            ("scipy", "csr_matrix"): _StoredMatrix,
+            ("collections", "defaultdict"): defaultdict,
+            ("__builtin__", "list"): list,
+            ("builtins", "list"): list,
+        }
+        if (found := allowed.get((module.partition(".")[0], name))) is None:
+            raise pickle.UnpicklingError(f"{module}.{name} is not allowed in a data file")
+        return found

@@ -1,0 +1,68 @@
+"""Headerless CSV files of numbers, and the checks on what they hold."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+
+def read_table(
+    path: Path, *, rows: int | None = None, columns: int | None = None, missing: bool = False
+) -> np.ndarray:
+    """Read a 2-D array of the given shape. With `missing`, an empty field or line is NaN."""
+    import pandas as pd  # slow to import, and not needed once a data set is cached
+
+    try:
+        # A label file may begin with an empty line, from which pandas cannot count the columns.
+        width = pd.read_csv(path, header=None, nrows=1).shape[1]
+        frame = pd.read_csv(
+            path, header=None, names=range(width), skip_blank_lines=not missing, low_memory=False
+        )
+    except pd.errors.EmptyDataError:
+        frame = pd.DataFrame(np.empty((0, columns or 0), np.int64))
+    except (ValueError, OSError, EOFError, zlib.error) as error:
+        raise damaged(path, f"cannot be read ({str(error).strip()})") from None
+    for name in frame.select_dtypes(exclude="number"):
+        text = frame[name][pd.to_numeric(frame[name], errors="coerce").isna()].dropna()
+        where = f"{text.iloc[0]!r} in row {text.index[0] + 1}" if len(text) else "text"
+        raise ValueError(
+            f"{path} has {where}: save it as comma-separated numbers with no header or title."
+        )
+    table = frame.to_numpy()
+    if table.dtype.kind == "f":
+        table = _without_blanks(table, path, rows, missing)
+    if columns is not None and table.shape[1] != columns:
+        raise damaged(path, f"has {table.shape[1]} columns where {columns} are expected")
+    if rows is not None and len(table) != rows:
+        raise damaged(path, f"has {len(table):,} rows where the other files call for {rows:,}")
+    return table
+
+
+def as_ids(values: np.ndarray, limit: int | np.ndarray, path: Path, kind: str) -> np.ndarray:
+    """Return `values` as int64, if all are whole numbers from 0 to below `limit`."""
+    bad = (values < 0) | (values >= limit)
+    if values.dtype.kind == "f":
+        bad |= values != np.floor(values)
+    if bad.any():
+        at = tuple(np.argwhere(bad)[0])
+        highest = np.broadcast_to(limit, values.shape)[at] - 1
+        raise damaged(
+            path, f"has the {kind} {values[at]} in row {at[0] + 1}, where 0 to {highest} is allowed"
+        )
+    return values.astype(np.int64, copy=False)
+
+
+def damaged(path: Path, problem: str) -> ValueError:
+    return ValueError(f"{path} {problem}: correct the file, or restore it from its source.")
+
+
+def _without_blanks(table: np.ndarray, path: Path, rows: int | None, missing: bool) -> np.ndarray:
+    blank = np.isnan(table).all(axis=1)
+    if not missing:
+        table = table[~blank]
+    elif rows is not None and blank[rows:].all():
+        table = table[:rows]
+    bad = np.isinf(table) if missing else ~np.isfinite(table)
+    if bad.any():
+        raise damaged(path, f"has an empty or infinite value in row {np.argwhere(bad)[0, 0] + 1}")
+    return table
