@@ -1,0 +1,147 @@
+"""Turn an edge list's two columns into sorted node ids and positions among them."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from gnnx_kernels.readers.rows import Row
+from gnnx_kernels.readers.table import Table
+from gnnx_kernels.readers.text import BadLine, excerpt
+
+MAX_ID_LENGTH = 1000
+# With this many numbered nodes, a word or two among them is a mistake, such as a row of totals.
+_MANY_NUMBERS = 10
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_DIGITS = re.compile(r"[+-]?[0-9]+")
+_WHOLE_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|(\.[0-9]+)?[eE]\+[0-9]{1,2})")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.000")
+_NUMBER_AND_MARKS = re.compile(r"[\W\d]*?\d(?:[\W\d]|(?<=\d)[eE][+-])*")
+_DOTTED = re.compile(r"[0-9]+([-./:][0-9]+)+")  # as an IP address, a date or an arXiv id is
+
+Ends = tuple[np.ndarray, np.ndarray, np.ndarray]  # src, dst and the node ids that they index
+
+
+def read_ends(table: Table, header: Row | None, text_ids: bool) -> Ends:
+    """Read the table's edges. Ids are int64 if all are plain integers, and otherwise text."""
+    if not text_ids and not table.may_pad_numbers() and (columns := table.integers()):
+        return _index_integers(*columns)
+    cells = _Cells(table, header)
+    ids = cells.values if text_ids else _as_integers(cells)
+    node_ids, positions = np.unique(np.array(ids), return_inverse=True)
+    return positions[cells.src], positions[cells.dst], node_ids
+
+
+def _index_integers(src: np.ndarray, dst: np.ndarray) -> Ends:
+    low, high = int(min(src.min(), dst.min())), int(max(src.max(), dst.max()))
+    if high - low > 8 * len(src):
+        positions, node_ids = pd.factorize(np.concatenate([src, dst]), sort=True)
+        return positions[: len(src)], positions[len(src) :], node_ids
+    if low:
+        src, dst = src - low, dst - low
+    present = np.zeros(high - low + 1, bool)
+    present[src] = present[dst] = True
+    node_ids = np.flatnonzero(present) + low
+    if len(node_ids) == len(present):
+        return src, dst, node_ids
+    positions = np.cumsum(present, dtype=np.min_scalar_type(-len(present) - 1)) - 1
+    return positions[src], positions[dst], node_ids
+
+
+class _Cells:
+    """The edges of a table as positions in `values`, its distinct cells, tidied."""
+
+    def __init__(self, table: Table, header: Row | None) -> None:
+        self.table = table
+        src, dst = table.cells()
+        codes, distinct = pd.factorize(np.concatenate([src, dst]))
+        values = np.array([_tidy(cell) for cell in distinct], dtype=object)
+        src, dst = codes[: len(src)], codes[len(src) :]
+        empty = values == ""
+        keep = ~(empty[src] & empty[dst])
+        if header is not None:  # files that were joined repeat their header
+            source, target = (values == _tidy(header.cell(column)) for column in table.columns)
+            keep &= ~(source[src] & target[dst])
+        self.rows, src, dst = np.flatnonzero(keep), src[keep], dst[keep]
+        used = np.zeros(len(values), bool)
+        used[src] = used[dst] = True
+        positions = np.cumsum(used) - 1
+        self.src, self.dst, self.values = positions[src], positions[dst], values[used].tolist()
+        if "" in self.values:
+            row, _ = self.first_with([not value for value in self.values])
+            raise BadLine(
+                row.line,
+                f"{row} lacks a source or a target; give the edge both ends, or remove the row.",
+            )
+        self.refuse(
+            [len(value) > MAX_ID_LENGTH or "\n" in value for value in self.values],
+            f"has a line break or over {MAX_ID_LENGTH} characters; close any open quote.",
+        )
+
+    def first_with(self, flags: list[bool]) -> tuple[Row, str]:
+        """The first row that has a flagged value, and that value."""
+        flagged = np.array(flags)
+        edge = np.argmax(flagged[self.src] | flagged[self.dst])
+        value = self.src[edge] if flagged[self.src[edge]] else self.dst[edge]
+        return self.table.row(int(self.rows[edge])), self.values[value]
+
+    def refuse(self, flags: list[bool], problem: str) -> None:
+        if any(flags):
+            self.fail(flags, problem)
+
+    def fail(self, flags: list[bool], problem: str) -> NoReturn:
+        row, value = self.first_with(flags)
+        raise BadLine(row.line, f"the id {excerpt(value)} {problem}")
+
+
+def _tidy(cell: str) -> str:
+    """Undo differences that nobody can see: outer spaces, no-break spaces, split accents."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\ufeff", "")
+    return cell.strip()
+
+
+def _as_integers(cells: _Cells) -> list[int] | list[str]:
+    """The ids as integers if they all are, or as text if they are plainly not meant to be."""
+    values = cells.values
+    remedy = "; correct it, or keep every id as text with `text_ids=True`."
+    numbers = [_whole_number(value) for value in values]
+    others = [
+        number is None and not _DIGITS.fullmatch(value)
+        for number, value in zip(numbers, values, strict=True)
+    ]
+    if None not in numbers:
+        thousands = [_THOUSANDS.fullmatch(value) is not None for value in values]
+        if not all(value.endswith(".000") for value in values):
+            cells.refuse(thousands, "could be one number or a thousand times that" + remedy)
+        return [number for number in numbers if number is not None]
+    count = sum(others)
+    if count and all(len(v) < 100 and _NUMBER_AND_MARKS.fullmatch(v) for v in values):
+        if not all(map(_DOTTED.fullmatch, values)):
+            cells.fail(others, "is not a whole number" + remedy)
+    elif len(values) - count >= _MANY_NUMBERS and count <= max(2, len(values) // 1000):
+        cells.refuse(others, "is not a number, as the other ids are" + remedy)
+    if all(value[0] in "([" or value[-1] in ")]" or value[-2:] in ("),", "],") for value in values):
+        unpaired = [v.count("(") + v.count("[") != v.count(")") + v.count("]") for v in values]
+        cells.refuse(unpaired, "has half a pair of brackets" + remedy)
+    return values
+
+
+def _whole_number(value: str) -> int | None:
+    """Read 12, and the 12.0 or 1.2e+01 that spreadsheets, R and numpy.savetxt make of it."""
+    if _INTEGER.fullmatch(value):
+        number = int(value)
+    elif _WHOLE_DECIMAL.fullmatch(value):
+        decimal = Decimal(value)
+        # Spreadsheets show long ids as 1.23457E+11, and save them so: digits are lost.
+        rounded = decimal >= 10**11 and int(decimal.as_tuple().exponent) > 0
+        if rounded or decimal != int(decimal):
+            return None
+        number = int(decimal)
+    else:
+        return None
+    return number if -(2**63) <= number < 2**63 else None

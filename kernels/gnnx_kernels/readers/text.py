@@ -1,0 +1,94 @@
+"""Turn a file, compressed or not, into UTF-8 lines."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+_OPENERS: dict[str, Callable[..., IO[bytes] | Any]] = {
+    ".gz": gzip.open,
+    ".xz": lzma.open,
+    ".bz2": bz2.open,
+}
+_BLOCK_BYTES = 1 << 24
+# Reading takes a few times the size of the text.
+_SHARE_OF_MEMORY = 4
+
+
+class BadLine(ValueError):
+    """A fault at a known line, counted from 1."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(line, problem)
+        self.line, self.problem = line, problem
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.problem}"
+
+
+def plain_name(path: Path) -> str:
+    """The file's name without the suffix of its compression."""
+    return path.stem if path.suffix.lower() in _OPENERS else path.name
+
+
+def find_sibling(path: Path, name: str) -> Path | None:
+    """The file beside `path` that has this name, compressed or not."""
+    candidates = (path.with_name(name + suffix) for suffix in ("", *_OPENERS))
+    return next((candidate for candidate in candidates if candidate.is_file()), None)
+
+
+def read_text(path: Path, encoding: str | None = None) -> bytes:
+    """The file's text as UTF-8, with no byte-order mark and every line ending in ``\\n``."""
+    data = _read_bytes(path)
+    if encoding is not None or not data.isascii():
+        try:
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not an encoding: try cp1252 or utf-16.") from None
+        except UnicodeDecodeError as error:
+            raise BadLine(
+                line_at(data, error.start),
+                f"the text is not {encoding or 'UTF-8'}; save it as UTF-8 text, or name its "
+                "encoding, as in `encoding='cp1252'` or `encoding='utf-16'`.",
+            ) from None
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if (nul := data.find(b"\0")) >= 0:
+        raise BadLine(
+            line_at(data, nul),
+            "it has a NUL byte, which text does not; remove it, or name the file's encoding, "
+            "as in `encoding='utf-16-le'`.",
+        )
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def line_at(data: bytes, offset: int) -> int:
+    return data.count(b"\n", 0, offset) + 1
+
+
+def excerpt(text: str | bytes) -> str:
+    """Quote a short, printable piece of a file for an error message."""
+    text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _read_bytes(path: Path) -> bytes:
+    blocks: list[bytes] = []
+    limit = psutil.virtual_memory().available // _SHARE_OF_MEMORY
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        try:
+            while block := file.read(_BLOCK_BYTES):
+                blocks.append(block)
+                if (len(blocks) - 1) * _BLOCK_BYTES > limit:
+                    raise MemoryError(
+                        f"its text is over {limit / 1e9:.1f} GB, a quarter of the free memory; "
+                        "build a SciPy matrix from it in pieces, or use a larger machine."
+                    )
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise ValueError(f"it is damaged or cut short ({error}); copy it again.") from None
+    return b"".join(blocks)
