@@ -5,6 +5,7 @@ import sys
 import typer
 
 from gnnx.cli.precompute import precompute
+from gnnx.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -12,6 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train)
 app.command()(precompute)
 
 
@@ -24,7 +26,7 @@ def main() -> None:
     """Run the command line, and turn bad input into one line on stderr."""
     try:
         app(prog_name="gnnx")
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
         message = " ".join(str(error).split()) or type(error).__name__
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(1)

@@ -1,0 +1,83 @@
+"""The graph convolutional network's layer."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gnnx import ops
+from gnnx.dgl_compat import dgl
+from gnnx.nn.basic import Linear
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
+from gnnx.structure import Structure, structure_of
+
+
+class Convolution(nn.Module):
+    """A linear map, then a weighted sum. A subclass says what the weights are."""
+
+    def __init__(
+        self,
+        in_dim: int,
+        out_dim: int,
+        *,
+        edge_features: FeatureSpec | None = None,
+        weight: bool = True,
+    ) -> None:
+        super().__init__()
+        if not weight and in_dim != out_dim:
+            raise ValueError(f"A layer without a weight cannot map {in_dim} columns to {out_dim}.")
+        self.linear = Linear(in_dim, out_dim, bias=bool(edge_features)) if weight else None
+        self.embed_edges = EdgeEmbedding(edge_features, out_dim) if edge_features else None
+        # With edge features this is the term of the node's own loop; without, an ordinary bias.
+        self.bias = nn.Parameter(torch.randn(out_dim) if edge_features else torch.zeros(out_dim))
+        if self.linear and not edge_features:
+            nn.init.xavier_uniform_(self.linear.weight)
+
+    def convolve(
+        self,
+        structure: Structure,
+        x: Tensor,
+        edge_features: Tensor | None,
+        weight: Tensor,
+        self_weight: Tensor,
+    ) -> Tensor:
+        y = self.linear(x) if self.linear else x
+        term = edge_term(self.embed_edges, edge_features)
+        if term is None:
+            out = ops.propagate(structure.edges, y, weight=weight, self_weight=self_weight)
+            return out.add_(self.bias)
+        loop_term = ops.EdgeTerm(self.bias[None], np.zeros(structure.num_nodes, np.int32))
+        own = ops.propagate(structure.loops, y, weight=self_weight, term=loop_term)
+        return ops.propagate(structure.edges, y, weight=weight, term=term, base=own)
+
+
+class GCNLayer(Convolution):
+    """Graph convolution (Kipf and Welling, 2017, arXiv:1609.02907, eq. 2).
+
+        out[v] = b + y[v] / d[v] + sum of y[u] / sqrt(d[u] * d[v]) over edges u -> v
+
+    Here y = W x, and d is the in-degree plus 1: the layer adds each node's loop itself. With
+    `edge_features` (category counts, or a number of float columns) it is OGB's molecule GCN:
+    y = W x + b, the message is ``relu(y[u] + embed(edge))``, and the node's own term is
+    ``relu(y[v] + r)`` for a learned r. With ``weight=False``, y = x.
+
+    Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
+    """
+
+    def forward(
+        self, graph: dgl.DGLGraph, x: Tensor, edge_features: Tensor | None = None
+    ) -> Tensor:
+        structure = structure_of(graph)
+
+        def weights() -> tuple[Tensor, Tensor]:
+            degree = structure.in_degree + 1.0
+            by_edge = symmetric_scale(structure, degree)
+            return torch.from_numpy(by_edge).to(x.dtype), torch.from_numpy(1 / degree).to(x.dtype)
+
+        weight, self_weight = structure.derived(("gcn", x.dtype), weights)
+        return self.convolve(structure, x, edge_features, weight, self_weight)
+
+
+def symmetric_scale(structure: Structure, degree: np.ndarray) -> np.ndarray:
+    """1 / sqrt(degree[u] * degree[v]) for each edge."""
+    scale = degree**-0.5
+    return scale[structure.edges.src] * scale[structure.edges.dst]

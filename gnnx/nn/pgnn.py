@@ -1,0 +1,69 @@
+"""The position-aware layer, which hears from anchor sets and not from neighbours."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import gnnx_kernels as gk
+from gnnx import ops
+from gnnx.dgl_compat import dgl
+from gnnx.nn.basic import Linear
+from gnnx.structure import structure_of
+
+
+def draw_anchors(
+    graph: dgl.DGLGraph, *, copies: int = 1, max_hops: int | None = None, seed: int | None = None
+) -> ops.AnchorTable:
+    """Draw anchor sets in each graph of a batch, and find every node's nearest anchor in each.
+
+    With a seed, a graph gets the same sets in any batch. Without, the draw follows torch's seed.
+    """
+    structure = structure_of(graph)
+    edges, sizes = structure.edges, structure.graph_sizes
+    searchable = structure.derived(
+        "csr", lambda: gk.as_graph((edges.src, edges.dst), num_nodes=structure.num_nodes)
+    )
+    seed = int(torch.randint(2**31, ())) if seed is None else seed
+    sets = gk.sample_anchor_sets(sizes, copies=copies, seed=seed)
+    distance, nearest = gk.anchor_distances(searchable, sets, max_hops=max_hops)
+    levels, sets_per_level = gk.anchor_set_levels(sizes, copies=copies)
+    return ops.AnchorTable(distance, nearest, np.repeat(levels * sets_per_level, sizes))
+
+
+class PGNNLayer(nn.Module):
+    """P-GNN's layer (You, Ying and Leskovec, 2019, arXiv:1906.04817).
+
+        message[v, j] = relu(W [x[a] / (d + 1) ; x[v]] + b)
+        structure[v] = mean of message[v, j] over sets j
+        position[v, j] = w . message[v, j] + c
+
+    Here a is v's nearest anchor in set j, d hops away; with none in reach, its term is 0. Pass the
+    same `anchors`, from `draw_anchors`, to all layers of a model; with none, the layer draws its
+    own, anew in training mode and with seed 0 otherwise. Positions compare only within one draw.
+    They are 0 for the sets that a small graph of a batch lacks.
+
+    Shapes: graph with N nodes, batched or not; x (N, in_dim) -> (N, out_dim) and (N, sets).
+    """
+
+    def __init__(self, in_dim: int, out_dim: int) -> None:
+        super().__init__()
+        self.send = Linear(in_dim, out_dim, bias=False)
+        self.keep = Linear(in_dim, out_dim)
+        self.readout = nn.Linear(out_dim, 1)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for linear in (self.send, self.keep, self.readout):
+            nn.init.xavier_uniform_(linear.weight, gain=2**0.5)
+        nn.init.zeros_(self.keep.bias)
+        nn.init.zeros_(self.readout.bias)
+
+    def forward(
+        self, graph: dgl.DGLGraph, x: Tensor, anchors: ops.AnchorTable | None = None
+    ) -> tuple[Tensor, Tensor]:
+        anchors = anchors or draw_anchors(graph, seed=None if self.training else 0)
+        structure, products = ops.anchor_messages(
+            anchors, self.send(x), self.keep(x), self.readout.weight[0]
+        )
+        present = torch.arange(products.shape[1]) < torch.from_numpy(anchors.set_counts)[:, None]
+        return structure, torch.addcmul(products, present, self.readout.bias)

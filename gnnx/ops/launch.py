@@ -1,0 +1,79 @@
+"""Running compiled loops over the rows of torch tensors, on torch's number of threads.
+
+Each op is a function ``rows(chunk, start, stop, *arrays)`` and a `prange` wrapper around it. They
+use `prange` and not the kernels' thread pool because torch's OpenMP threads spin between matrix
+products, and a second pool would only compete with them.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+# Enough to vectorise sums. Full fastmath would also assume that there is no NaN, and hide one.
+FASTMATH = {"reassoc", "contract"}
+_MIN_WORK_PER_CHUNK = 1 << 16
+
+# Held during a parallel launch, since Numba's workqueue layer aborts on two at once.
+_launching = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # Held for good in a forked child, where OpenMP would hang or abort.
+    os.register_at_fork(after_in_child=lambda: _launching.acquire(blocking=False))
+
+
+def chunk_bounds(num_rows: int, row_work: int, indptr: np.ndarray | None = None) -> np.ndarray:
+    """Cut rows into one chunk a thread, of equal rows plus CSR entries. Small jobs stay whole."""
+    units = num_rows if indptr is None else num_rows + int(indptr[-1])
+    chunks = max(1, min(torch.get_num_threads(), units * row_work // _MIN_WORK_PER_CHUNK))
+    if chunks == 1:
+        return np.array([0, num_rows])
+    bounds = np.arange(chunks + 1) * units // chunks
+    return bounds if indptr is None else np.searchsorted(indptr + np.arange(num_rows + 1), bounds)
+
+
+def launch(rows: Callable, parallel: Callable, bounds: np.ndarray, *args: Any) -> None:
+    """Run `rows` on every chunk. The result is the same whether or not that is done in parallel."""
+    chunks = len(bounds) - 1
+    if chunks == 1 or not _launching.acquire(blocking=False):
+        for chunk in range(chunks):
+            rows(chunk, bounds[chunk], bounds[chunk + 1], *args)
+        return
+    torch_threads = torch.get_num_threads()
+    numba_threads = numba.get_num_threads()
+    try:
+        numba.set_num_threads(min(chunks, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        parallel(bounds, args)
+    finally:
+        numba.set_num_threads(numba_threads)
+        if torch.get_num_threads() != torch_threads:  # Numba resets OpenMP's count when it starts
+            torch.set_num_threads(torch_threads)
+        _launching.release()
+
+
+def matrix(tensor: torch.Tensor, name: str, rows: int | None = None) -> np.ndarray:
+    """Return the memory of a 2-D float tensor, which fixes the type for an op's other arrays."""
+    if tensor.device.type != "cpu":
+        raise ValueError(f"gnnx's layers run on the CPU only: move the {name} there with .cpu().")
+    if tensor.dtype not in (torch.float32, torch.float64):
+        raise TypeError(f"The {name} must be float32 or float64, not {tensor.dtype}: use .float().")
+    if tensor.ndim != 2 or rows not in (None, len(tensor)):
+        expected = "rows" if rows is None else rows
+        raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give ({expected}, width).")
+    return tensor.detach().contiguous().numpy()
+
+
+def like(reference: np.ndarray, tensor: torch.Tensor | None, name: str, *shape: int) -> np.ndarray:
+    """Return `tensor`, which must have this shape, in the type of `reference`. None is empty."""
+    if tensor is None:
+        return np.empty((0,) * len(shape), reference.dtype)
+    if tensor.shape != shape:
+        raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give {shape}.")
+    return np.ascontiguousarray(tensor.detach().numpy(), reference.dtype)
+
+
+def gradient(values: np.ndarray, wanted: bool) -> torch.Tensor | None:
+    return torch.from_numpy(values) if wanted else None

@@ -1,0 +1,224 @@
+"""Gather, edge term, ReLU, weight and sum in one pass."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba import prange
+from numpy import ndarray as Array
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from gnnx.ops.launch import FASTMATH, chunk_bounds, gradient, launch, like, matrix
+from gnnx.structure import Pattern, checked_ids
+from gnnx_kernels.runtime import jit
+
+
+class EdgeTerm(NamedTuple):
+    """Edge e's vector is ``table[rows[e]]``, or ``table[e]`` with no `rows`."""
+
+    table: Tensor
+    rows: np.ndarray | None = None
+
+
+def propagate(
+    edges: Pattern,
+    x: Tensor,
+    *,
+    weight: Tensor | None = None,
+    term: EdgeTerm | None = None,
+    self_weight: Tensor | None = None,
+    base: Tensor | None = None,
+) -> Tensor:
+    """Sum the messages along `edges`.
+
+        out[v] = base[v] + self_weight[v] * x[v] + sum of weight[e] * message[e] over e: u -> v
+
+    The message is ``x[u]``, or ``relu(x[u] + term[e])`` with an edge term. Every tensor gets its
+    gradient.
+
+    Shapes: x (num_src, D); weight (E,); self_weight (num_dst,); base and out (num_dst, D).
+
+    >>> path = Pattern(np.array([0, 1, 1, 2]), np.array([1, 0, 2, 1]), 3, 3)
+    >>> propagate(path, torch.tensor([[1.0], [2.0], [3.0]])).flatten().tolist()
+    [2.0, 4.0, 2.0]
+    """
+    if self_weight is not None and edges.num_src != edges.num_dst:
+        raise ValueError("A self weight needs edges within one set of nodes: pass `base` instead.")
+    table, rows = term or (None, None)
+    return _Propagate.apply(x, weight, table, self_weight, base, edges, rows)
+
+
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor | None,
+        table: Tensor | None,
+        self_weight: Tensor | None,
+        base: Tensor | None,
+        edges: Pattern,
+        rows: np.ndarray | None,
+    ) -> Tensor:
+        values = matrix(x, "features", edges.num_src)
+        width = values.shape[1]
+        table_rows = len(edges)
+        if table is None or rows is None:
+            rows = np.empty(0, np.int32)
+        elif rows.shape != (len(edges),):
+            raise ValueError(f"Got edge features for {len(rows)} edges: give {len(edges)}.")
+        else:
+            table_rows = len(table)
+        ctx.save_for_backward(x, weight, table, self_weight)  # so that torch notices in-place edits
+        ctx.edges = edges
+        ctx.operands = (
+            like(values, weight, "edge weights", len(edges)),
+            like(values, table, "edge features", table_rows, width),
+            checked_ids(rows, table_rows, "edge feature row"),
+            like(values, self_weight, "self weights", edges.num_dst),
+        )
+        start = like(values, base, "base rows", edges.num_dst, width)
+        out = x.new_empty(edges.num_dst, width)
+        bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
+        args = (*edges.by_dst, values, *ctx.operands, start, out.numpy())
+        launch(_forward, _forward_parallel, bounds, *args)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, edges, wanted = ctx.saved_tensors[0], ctx.edges, ctx.needs_input_grad
+        values = matrix(x, "features")
+        weight, table, rows, self_weight = ctx.operands
+        bounds = chunk_bounds(edges.num_src, values.shape[1], edges.by_src.indptr)
+        grad_x = x.new_empty(x.shape)
+        grad_weight = np.empty(len(weight) * wanted[1], values.dtype)
+        # Edges share the rows of a table, so each chunk then sums into a copy of its own.
+        grad_table = np.zeros((len(bounds) - 1 if len(rows) else 1, *table.shape), values.dtype)
+        grad_self = np.empty(len(self_weight) * wanted[3], values.dtype)
+        args = (*edges.by_src, values, *ctx.operands, matrix(grad, "gradients"))
+        results = (grad_x.numpy(), grad_weight, grad_table, grad_self)
+        launch(_backward, _backward_parallel, bounds, *args, *results)
+        return (
+            grad_x,
+            gradient(grad_weight, wanted[1]),
+            gradient(grad_table.sum(axis=0), wanted[2]),
+            gradient(grad_self, wanted[3]),
+            grad if wanted[4] else None,
+            None,
+            None,
+        )
+
+
+@jit(fastmath=FASTMATH)
+def _forward(
+    chunk: int,
+    start: int,
+    stop: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    x: Array,
+    weight: Array,
+    table: Array,
+    rows: Array,
+    self_weight: Array,
+    base: Array,
+    out: Array,
+) -> None:
+    width = x.shape[1]
+    zero, one = x.dtype.type(0), x.dtype.type(1)
+    for v in range(start, stop):
+        if len(base):
+            for j in range(width):
+                out[v, j] = base[v, j]
+        else:
+            for j in range(width):
+                out[v, j] = zero
+        if len(self_weight):
+            w = self_weight[v]
+            for j in range(width):
+                out[v, j] += w * x[v, j]
+        for p in range(indptr[v], indptr[v + 1]):
+            u, e = other[p], edge[p]
+            w = weight[e] if len(weight) else one
+            if len(table):
+                t = rows[e] if len(rows) else e
+                for j in range(width):
+                    z = x[u, j] + table[t, j]
+                    out[v, j] += w * (zero if z < 0 else z)
+            else:
+                for j in range(width):
+                    out[v, j] += w * x[u, j]
+
+
+@jit(fastmath=FASTMATH)
+def _backward(
+    chunk: int,
+    start: int,
+    stop: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    x: Array,
+    weight: Array,
+    table: Array,
+    rows: Array,
+    self_weight: Array,
+    grad: Array,
+    grad_x: Array,
+    grad_weight: Array,
+    grad_table: Array,
+    grad_self: Array,
+) -> None:
+    width = x.shape[1]
+    zero, one = x.dtype.type(0), x.dtype.type(1)
+    copy = chunk if len(rows) else 0
+    for u in range(start, stop):
+        if len(self_weight):
+            w = self_weight[u]
+            for j in range(width):
+                grad_x[u, j] = w * grad[u, j]
+        else:
+            for j in range(width):
+                grad_x[u, j] = zero
+        if len(grad_self):
+            total = zero
+            for j in range(width):
+                total += grad[u, j] * x[u, j]
+            grad_self[u] = total
+        for p in range(indptr[u], indptr[u + 1]):
+            v, e = other[p], edge[p]
+            w = weight[e] if len(weight) else one
+            t = rows[e] if len(rows) else e
+            if len(table):
+                for j in range(width):
+                    passed = w * grad[v, j]
+                    passed = passed if x[u, j] + table[t, j] > 0 else zero
+                    grad_x[u, j] += passed
+                    grad_table[copy, t, j] += passed
+            else:
+                for j in range(width):
+                    grad_x[u, j] += w * grad[v, j]
+            if len(grad_weight):
+                total = zero
+                if len(table):
+                    for j in range(width):
+                        total += grad[v, j] * max(x[u, j] + table[t, j], zero)
+                else:
+                    for j in range(width):
+                        total += grad[v, j] * x[u, j]
+                grad_weight[e] = total
+
+
+@jit(parallel=True, fastmath=FASTMATH)
+def _forward_parallel(bounds: Array, args: tuple) -> None:
+    for chunk in prange(len(bounds) - 1):
+        _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
+
+
+@jit(parallel=True, fastmath=FASTMATH)
+def _backward_parallel(bounds: Array, args: tuple) -> None:
+    for chunk in prange(len(bounds) - 1):
+        _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

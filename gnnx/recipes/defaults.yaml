@@ -1,0 +1,34 @@
+# What a run uses for the settings that it is not given. Rules apply from the top, so a later one
+# overrides an earlier. A rule applies when every fact under `when` holds; a list means any of.
+# `features` is whether the nodes have features. `recipe` takes the settings of that recipe.
+
+- when: {task: graph}
+  use: {model: gin, layers: 4, width: 128, dropout: 0.2, residual: true, epochs: 60, batch_size: 64,
+        schedule: cosine, cycle_length: 6, walk_length: 8}
+- when: {dataset: rings}
+  use: {model: idgnn-fast, layers: 3, width: 64, dropout: 0.0, epochs: 10, lr: 0.003}
+- when: {dataset: ogbg-molhiv}
+  use: {model: graphsnn, epochs: 30, batch_size: 128}
+- when: {dataset: ogbg-molhiv, model: graphsnn}
+  recipe: molhiv-graphsnn
+
+- when: {task: [node, link]}
+  use: {model: gcn}
+- when: {task: [node, link], model: [graphsnn, idgnn-fast]}
+  use: {backbone: gcn}
+
+- when: {task: node}
+  use: {layers: 3, width: 256, dropout: 0.5, lr: 0.01, epochs: 200}
+- when: {task: node, features: false}
+  use: {width: 64, epochs: 100}
+- when: {task: node, dataset: [cora, citeseer, pubmed]}
+  use: {layers: 2, width: 64, batch_norm: false, input_dropout: 0.5, weight_decay: 0.0005}
+
+- when: {task: link}
+  use: {layers: 2, width: 64, dropout: 0.3, batch_norm: false, lr: 0.005, epochs: 100,
+        batch_size: 65536, clip: 1.0}
+- when: {task: link, backbone: gin}
+  use: {batch_norm: true}
+
+- when: {task: [node, link], model: pgnn}
+  use: {layers: 2, width: 32}

@@ -1,0 +1,3 @@
+dataset: ogbg-molhiv
+model: graphsnn
+virtual_node: true

@@ -1,0 +1,172 @@
+"""A graph's edges in the forms that message passing reads, made once for each graph."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+
+from gnnx.dgl_compat import dgl
+from gnnx_kernels.runtime import jit
+
+T = TypeVar("T")
+
+
+class Rows(NamedTuple):
+    """Edges grouped by one end, as CSR: the `other` end and the id of each `edge`."""
+
+    indptr: np.ndarray
+    other: np.ndarray
+    edge: np.ndarray
+
+
+class Pattern:
+    """Edges from `num_src` rows to `num_dst` rows: nodes to nodes, nodes to graphs, and so on."""
+
+    def __init__(self, src: np.ndarray, dst: np.ndarray, num_src: int, num_dst: int) -> None:
+        if len(src) != len(dst):
+            raise ValueError(f"Got {len(src)} sources for {len(dst)} destinations: give as many.")
+        if max(len(src), num_src, num_dst) >= 2**31:
+            raise ValueError("Layers take under 2**31 nodes and edges: pass the graph in parts.")
+        self.src = checked_ids(src, num_src, "source id")
+        self.dst = checked_ids(dst, num_dst, "destination id")
+        self.num_src = num_src
+        self.num_dst = num_dst
+
+    def __len__(self) -> int:
+        return len(self.src)
+
+    @cached_property
+    def by_dst(self) -> Rows:
+        return _grouped(self.dst, self.src, self.num_dst)
+
+    @cached_property
+    def by_src(self) -> Rows:
+        return _grouped(self.src, self.dst, self.num_src)
+
+    @cached_property
+    def reversed(self) -> "Pattern":
+        return Pattern(self.dst, self.src, self.num_dst, self.num_src)
+
+
+class Structure:
+    """The edges of a graph or batch, its graph boundaries, and what layers derive from them."""
+
+    def __init__(self, src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray) -> None:
+        self.graph_sizes = graph_sizes
+        self.num_nodes = int(graph_sizes.sum())
+        self.edges = Pattern(src, dst, self.num_nodes, self.num_nodes)
+        self._derived: dict[Hashable, Any] = {}
+
+    @cached_property
+    def membership(self) -> Pattern:
+        """An edge from each node to its graph."""
+        graphs = np.repeat(np.arange(len(self.graph_sizes), dtype=np.int32), self.graph_sizes)
+        return Pattern(np.arange(self.num_nodes), graphs, self.num_nodes, len(self.graph_sizes))
+
+    @cached_property
+    def loops(self) -> Pattern:
+        """An edge from each node to itself."""
+        nodes = np.arange(self.num_nodes, dtype=np.int32)
+        return Pattern(nodes, nodes, self.num_nodes, self.num_nodes)
+
+    @cached_property
+    def in_degree(self) -> np.ndarray:
+        return np.diff(self.edges.by_dst.indptr)
+
+    @cached_property
+    def edge_shares(self) -> np.ndarray | None:
+        """Weights that make this a simple graph: 1/k on k repeats, 0 on loops; None if it is one.
+
+        Refuses a graph in which an edge has no reverse.
+        """
+        src, dst = self.edges.src.astype(np.int64), self.edges.dst.astype(np.int64)
+        keys, group, repeats = np.unique(
+            src * self.num_nodes + dst, return_inverse=True, return_counts=True
+        )
+        one_way = np.flatnonzero(~np.isin(dst * self.num_nodes + src, keys))
+        if len(one_way):
+            raise ValueError(
+                f"This layer needs both directions of each edge, but {src[one_way[0]]} -> "
+                f"{dst[one_way[0]]} has no reverse ({len(one_way)} of {len(src)} edges have none). "
+                "Add them with dgl.to_bidirected(graph)."
+            )
+        shares = (src != dst) / repeats[group]
+        return None if (shares == 1).all() else shares
+
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once, for all the layers and steps that see this graph."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return self._derived[key]
+
+
+# Each graph's structure, and the topology it was made from, which DGL replaces on any mutation.
+_known: WeakKeyDictionary[Any, tuple[Any, Structure]] = WeakKeyDictionary()
+
+
+def structure_of(graph: dgl.DGLGraph) -> Structure:
+    """Return the structure of `graph`, made again only if the graph has changed."""
+    if not isinstance(graph, dgl.DGLGraph) or not graph.is_homogeneous:
+        raise TypeError(
+            f"Layers take a DGLGraph with one type of node and edge, not this "
+            f"{type(graph).__name__}: build one with dgl.graph((src, dst))."
+        )
+    sizes = graph.batch_num_nodes().cpu().numpy()
+    topology, structure = _known.get(graph, (None, None))
+    if (
+        structure is None
+        or topology is not graph._graph
+        or not np.array_equal(sizes, structure.graph_sizes)
+    ):
+        src, dst = (ends.cpu().numpy() for ends in graph.edges())
+        structure = Structure(src, dst, sizes.copy())
+        _known[graph] = graph._graph, structure
+    return structure
+
+
+def simple_graph(
+    src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray, edge_counts: np.ndarray
+) -> dgl.DGLGraph:
+    """Make a batched DGL graph from edges known to be simple and listed in both directions."""
+    structure = Structure(src, dst, graph_sizes)
+    structure.edge_shares = None
+    ends = (torch.from_numpy(structure.edges.src), torch.from_numpy(structure.edges.dst))
+    graph = dgl.graph(ends, num_nodes=structure.num_nodes)
+    graph.set_batch_num_nodes(torch.as_tensor(graph_sizes, dtype=graph.idtype))
+    graph.set_batch_num_edges(torch.as_tensor(edge_counts, dtype=graph.idtype))
+    _known[graph] = graph._graph, structure
+    return graph
+
+
+def checked_ids(ids: np.ndarray, limit: int, kind: str, lowest: int = 0) -> np.ndarray:
+    """Return `ids` as int32 that compiled code can safely index `limit` rows with."""
+    if ids.dtype.kind not in "iu":
+        raise TypeError(f"Each {kind} must be an integer, not {ids.dtype}: convert them first.")
+    if ids.size and (ids.min() < lowest or ids.max() >= limit):
+        bad = ids[(ids < lowest) | (ids >= limit)][0]
+        raise ValueError(f"The {kind} {bad} is out of range: use {lowest} to {limit - 1}.")
+    return np.require(ids, np.int32, "CW")
+
+
+def _grouped(ends: np.ndarray, others: np.ndarray, num_rows: int) -> Rows:
+    rows = Rows(np.zeros(num_rows + 1, np.int64), np.empty_like(ends), np.empty_like(ends))
+    _counting_sort(ends, others, *rows)
+    return rows
+
+
+@jit
+def _counting_sort(
+    ends: np.ndarray, others: np.ndarray, indptr: np.ndarray, other: np.ndarray, edge: np.ndarray
+) -> None:
+    for e in range(len(ends)):
+        indptr[ends[e]] += 1
+    for row in range(1, len(indptr)):
+        indptr[row] += indptr[row - 1]
+    # Filling each row from its end keeps the edges in order, and leaves indptr at the row starts.
+    for e in range(len(ends) - 1, -1, -1):
+        indptr[ends[e]] -= 1
+        other[indptr[ends[e]]] = others[e]
+        edge[indptr[ends[e]]] = e

@@ -1,0 +1,94 @@
+"""Cutting a network's inputs from the packed arrays."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+import gnnx_kernels as gk
+from gnnx.data import Dataset, Features
+from gnnx.data.dataset import offsets_of
+from gnnx.models import Inputs, Problem
+from gnnx.nn.embedding import FeatureSpec
+from gnnx.ops import SparseRows
+from gnnx.progress import progress_bar
+from gnnx.structure import simple_graph
+from gnnx.train.config import Config
+from gnnx.train.encode import edge_coefficients, node_encodings
+
+
+class EncodedGraphs:
+    """A data set's message graph, with the kernels' results for exactly those edges."""
+
+    def __init__(self, dataset: Dataset, config: Config, show_progress: bool = False) -> None:
+        self.dataset = dataset
+        with progress_bar("Encoding", show=show_progress) as report, gk.progress(report):
+            self.encodings = node_encodings(dataset, config)
+            self.coefficients = edge_coefficients(dataset, config)
+        self.node_offsets = offsets_of(dataset.graph_sizes)
+        # Lower ends are sorted, and each graph's edges lie together.
+        self.edge_offsets = 2 * np.searchsorted(dataset.src[::2], self.node_offsets)
+
+    def problem(self, outputs: int) -> Problem:
+        return Problem(
+            self.dataset.task,
+            outputs,
+            node_features=_spec(self.dataset.node_features),
+            edge_features=_spec(self.dataset.edge_features),
+            encodings=0 if self.encodings is None else self.encodings.shape[1],
+            num_nodes=self.dataset.num_nodes,
+        )
+
+    @cached_property
+    def whole(self) -> Inputs:
+        data = self.dataset
+        graph = simple_graph(data.src, data.dst, data.graph_sizes, np.diff(self.edge_offsets))
+        return self._inputs(graph, None, None)
+
+    def batch(self, graphs: np.ndarray) -> Inputs:
+        """The inputs of these graphs, in this order."""
+        nodes, sizes, moved_by = _rows_of(graphs, self.node_offsets)
+        edges, edge_counts, _ = _rows_of(graphs, self.edge_offsets)
+        shift = np.repeat(moved_by, edge_counts)
+        src, dst = self.dataset.src[edges] - shift, self.dataset.dst[edges] - shift
+        return self._inputs(simple_graph(src, dst, sizes, edge_counts), nodes, edges)
+
+    def nodes_of(self, graphs: np.ndarray) -> np.ndarray:
+        return _rows_of(graphs, self.node_offsets)[0]
+
+    def _inputs(self, graph: Any, nodes: np.ndarray | None, edges: np.ndarray | None) -> Inputs:
+        node_features, edge_features = self.dataset.node_features, self.dataset.edge_features
+        return Inputs(
+            graph,
+            node_features=_tensor(node_features and node_features.values, nodes),
+            edge_features=_tensor(edge_features and edge_features.values, edges),
+            encodings=_tensor(self.encodings, nodes),
+            coefficients=_tensor(self.coefficients, edges),
+        )
+
+
+def even_batches(ids: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """The fewest batches of at most `batch_size`, of equal sizes so that none is a noisy stub."""
+    return np.array_split(ids, -(-len(ids) // batch_size))
+
+
+def _rows_of(graphs: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The packed rows of these graphs, each graph's count, and how far its rows move forward."""
+    counts = offsets[graphs + 1] - offsets[graphs]
+    starts = offsets_of(counts)
+    moved_by = offsets[graphs] - starts[:-1]
+    return np.arange(starts[-1]) + np.repeat(moved_by, counts), counts, moved_by
+
+
+def _tensor(values: Any, rows: np.ndarray | None) -> Any:
+    if values is None:
+        return None
+    if sparse.issparse(values):
+        return SparseRows.from_scipy(values if rows is None else values[rows])
+    return torch.from_numpy(values if rows is None else values.take(rows, axis=0))
+
+
+def _spec(features: Features | None) -> FeatureSpec | None:
+    return None if features is None else features.categories or features.values.shape[1]
