@@ -1,0 +1,1 @@
+"""Time gnnx's kernels beside their peers: ``python -m benchmarks``. See docs/benchmarks.md."""

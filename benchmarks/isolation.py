@@ -1,0 +1,89 @@
+"""Run a peer in a forked process, so that a hang, a crash or a huge allocation ends only it."""
+
+import gc
+import multiprocessing
+import signal
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+
+POLL_SECONDS = 0.05
+
+
+@dataclass
+class Outcome:
+    """What a process reported, and why it stopped if it did not finish."""
+
+    messages: list[Any] = field(default_factory=list)
+    failure: str | None = None
+    timed_out: bool = False
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line."""
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0]
+
+
+def _serve(work: Callable[[], Iterable[Any]], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process on Ctrl-C
+    gc.freeze()  # a collection would otherwise copy every inherited page
+    warnings.simplefilter("ignore")
+    try:
+        for message in work():
+            pipe.send(("message", message))
+        pipe.send(("end", None))
+    except Exception as error:
+        pipe.send(("end", f"failed with {describe(error)}"))
+
+
+def _watch(pipe: Connection, pid: int, seconds: float, most_bytes: int) -> Outcome:
+    outcome = Outcome()
+    child, inherited = psutil.Process(pid), psutil.Process().memory_info().rss
+    deadline = time.monotonic() + seconds
+    while outcome.failure is None:
+        if pipe.poll(POLL_SECONDS):
+            kind, content = pipe.recv()
+            if kind == "end":
+                outcome.failure = content
+                break
+            outcome.messages.append(content)
+            deadline = time.monotonic() + seconds
+        elif time.monotonic() > deadline:
+            outcome.failure, outcome.timed_out = f"stopped after {seconds:.3g} s", True
+        elif child.memory_info().rss - inherited > most_bytes:
+            outcome.failure = f"stopped at {most_bytes / 1e9:.3g} GB of memory"
+    return outcome
+
+
+def isolated(
+    work: Callable[[], Iterable[Any]], seconds: float, most_bytes: int | None = None
+) -> Outcome:
+    """Collect what `work` yields, allowing it `seconds` from each message to the next.
+
+    The child inherits the graph and gnnx's result at no cost. OpenMP and CUDA do not survive a
+    fork, so everything that starts either must run through here and never in the parent.
+    """
+    if most_bytes is None:
+        most_bytes = int(0.7 * psutil.virtual_memory().available)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_serve, args=(work, sender), daemon=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of BLAS's idle threads, from 3.12
+        process.start()
+    sender.close()
+    assert process.pid is not None
+    try:
+        return _watch(receiver, process.pid, seconds, most_bytes)
+    except (EOFError, psutil.NoSuchProcess):
+        process.join()
+        return Outcome(failure=f"crashed with exit code {process.exitcode}")
+    finally:
+        process.kill()
+        process.join()
+        receiver.close()

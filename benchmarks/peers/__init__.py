@@ -1,0 +1,1 @@
+"""Other libraries doing the kernels' jobs, each as fast as a competent user would make it."""

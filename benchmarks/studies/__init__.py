@@ -1,0 +1,83 @@
+"""The sections of a full run that time gnnx alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from benchmarks.plan import Plan
+from benchmarks.studies import overhead, scaling, startup
+from benchmarks.verdicts import Record
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    run: Callable[[Plan], Iterator[Record]]
+    columns: dict[str, str]  # the key in a record, and its heading
+
+
+STUDIES = {
+    "molecule": Study(
+        "One call on one molecule",
+        overhead.one_molecule,
+        {"job": "Job", "input": "Input", "gnnx": "Time", "targets": "Target"},
+    ),
+    "startup": Study(
+        "Import and first call, in fresh processes",
+        startup.first_calls,
+        {
+            "job": "Call",
+            "cold_seconds": "Empty cache",
+            "other_shapes_seconds": "Then on other shapes",
+            "cached_seconds": "Filled cache",
+            "targets": "Target",
+        },
+    ),
+    "transforms": Study(
+        "DGL transforms beside their kernels",
+        overhead.transforms,
+        {
+            "job": "Job",
+            "graph": "Graph",
+            "kernel": "Kernel",
+            "gnnx": "Transform",
+            "extra_seconds": "Overhead",
+        },
+    ),
+    "precompute": Study(
+        "gnnx precompute beside its kernels",
+        overhead.precompute,
+        {
+            "job": "Job",
+            "graph": "Graph",
+            "kernel": "Kernel",
+            "gnnx": "With reading and writing",
+            "command_seconds": "Whole command",
+            "file_bytes": "File",
+        },
+    ),
+    "growth": Study(
+        "Growth with the number of edges",
+        scaling.growth,
+        {
+            "job": "Job",
+            "graph": "Shape",
+            "edges": "Edges",
+            "gnnx": "Time",
+            "edge_seconds": "Per edge",
+            "peak_bytes": "Memory",
+            "checked": "Checked",
+        },
+    ),
+    "threads": Study(
+        "Growth with threads",
+        scaling.threads,
+        {
+            "job": "Job",
+            "graph": "Graph",
+            "threads": "Threads",
+            "gnnx": "Time",
+            "gain_ratio": "Gain",
+            "peak_bytes": "Memory",
+        },
+    ),
+}

@@ -1,0 +1,110 @@
+"""Time one call: wall clock, peak memory, and the time that Numba spent compiling."""
+
+import ctypes
+import gc
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+MOST_RUNS = 25
+FEWEST_RUNS = 3
+
+
+@dataclass
+class Measurement:
+    """What is known of one program on one job. `runs` and `at_least` are for the whole job."""
+
+    name: str
+    runs: list[float] = field(default_factory=list)
+    peak_bytes: int | None = None
+    compile_seconds: float = 0.0
+    same_job: bool = True
+    agrees: bool | None = None
+    sample: str | None = None  # what was timed, where the runs are scaled up from it
+    at_least: float | None = None  # set when it was stopped at the time limit
+    note: str | None = None  # why it was skipped, stopped or wrong
+
+    @property
+    def seconds(self) -> float | None:
+        """The median, or else the lower bound."""
+        return median(self.runs) if self.runs else self.at_least
+
+    @property
+    def spread(self) -> float | None:
+        """Half the interquartile range, as a share of the median."""
+        if len(self.runs) < 2:
+            return None
+        low, middle, high = np.percentile(self.runs, [25, 50, 75])
+        return float((high - low) / 2 / middle)
+
+
+def _status_bytes(key: str) -> int:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(key))
+
+
+def _reset_peak() -> int | None:
+    """Restart the resident high-water mark and return it, where the system allows that."""
+    if sys.platform != "linux":
+        return None
+    try:
+        # Freed memory that malloc still holds would be reused without showing.
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    except (AttributeError, OSError):
+        return None
+    return _status_bytes("VmRSS")
+
+
+def _clock(call: Callable[[], Any]) -> tuple[float, float, Any]:
+    """Seconds in all, seconds of them spent compiling or loading compiled code, and the result."""
+    compiling: list[float] = []
+    gc.disable()
+    try:
+        with event.install_timer("numba:compiler_lock", compiling.append):
+            start = time.perf_counter()
+            result = call()
+            seconds = time.perf_counter() - start
+    finally:
+        gc.enable()
+    return seconds, sum(compiling), result
+
+
+def time_once(name: str, call: Callable[[], Any]) -> tuple[Measurement, Any]:
+    """One run with its peak memory and result. A run that compiled is set apart and made again."""
+    measurement = Measurement(name)
+    for _ in range(2):
+        result = None
+        before = _reset_peak()
+        seconds, compiling, result = _clock(call)
+        measurement.compile_seconds += compiling
+        measurement.runs = [seconds - compiling]
+        if before is not None:
+            measurement.peak_bytes = max(0, _status_bytes("VmHWM") - before)
+        # A long run is too dear to repeat, and taking the compiler's time off it is exact enough.
+        if not compiling or seconds - compiling > 10:
+            break
+    return measurement, result
+
+
+def add_runs(measurement: Measurement, call: Callable[[], Any], seconds: float) -> None:
+    """Repeat for about `seconds`: at least three runs in all, unless one alone takes longer."""
+    runs = measurement.runs
+    while len(runs) < MOST_RUNS and (
+        sum(runs) < seconds or (len(runs) < FEWEST_RUNS and min(runs) < seconds)
+    ):
+        runs.append(_clock(call)[0])
+
+
+def measure(name: str, call: Callable[[], Any], seconds: float) -> tuple[Measurement, Any]:
+    """Time a call repeatedly, and return its first result too."""
+    measurement, result = time_once(name, call)
+    add_runs(measurement, call, seconds)
+    return measurement, result
