@@ -1,0 +1,137 @@
+"""Distances to anchor sets."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from gnnx_kernels import layout
+from gnnx_kernels.anchors import cpu
+from gnnx_kernels.checks import MAX_NODES, Device, id_array, node_array, whole_number
+from gnnx_kernels.graph import Graph, GraphLike, prepare
+from gnnx_kernels.runtime.memory import aligned, read_only, result_arrays, threads_that_fit
+from gnnx_kernels.runtime.simd import LANES
+from gnnx_kernels.runtime.threads import run, run_serial
+
+TILE_NODES = 1024  # a tile's keys stay in the second-level cache
+LEAST_SETS_FOR_LANES = 3
+EDGES_PER_BIT_VECTOR = 10  # a row of bits beats a row of ids from this density on
+
+
+def anchor_distances(
+    graph: GraphLike,
+    anchor_sets: Iterable[Any],
+    max_hops: int | None = None,
+    *,
+    num_nodes: int | None = None,
+    directed: bool | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    out: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find each node's nearest member of each anchor set, and the hops to it.
+
+    Parameters
+    ----------
+    graph : GraphLike
+        See `as_graph`, also for `num_nodes` and `directed`. Directed paths run anchor to node.
+    anchor_sets : sequence of int sequences
+        For instance from `sample_anchor_sets`. A set may be empty or repeat a node.
+    max_hops : int, optional
+        Anchors further than this are out of reach.
+    device, threads
+        Where to compute, and on how many threads at most. The result depends on neither.
+    out : pair of arrays, optional
+        Receives the result; memory maps will do.
+
+    Returns
+    -------
+    distance, nearest : int32 arrays, shape (num_nodes, len(anchor_sets))
+        Both are -1 where no anchor is in reach. A tie goes to the anchor listed first in its
+        set. Time is O(sets x (nodes + edges)); scratch is O(nodes) a thread.
+
+    Examples
+    --------
+    >>> distance, nearest = anchor_distances(([0, 1, 2, 3], [1, 2, 3, 4]), [[4, 0]])
+    >>> distance[:, 0].tolist(), nearest[:, 0].tolist()
+    ([0, 1, 2, 1, 0], [0, 0, 4, 4, 4])
+    """
+    max_hops = MAX_NODES if max_hops is None else whole_number(max_hops, "max_hops", 0)
+    graph = prepare(graph, num_nodes, directed, device, threads)[0]
+    anchors, offsets = _flatten(anchor_sets, graph.num_nodes)
+    distance, nearest = result_arrays(out, 2, (graph.num_nodes, offsets.size - 1), np.int32)
+    if distance.size:
+        results = np.asarray(distance), np.asarray(nearest)
+        _search(graph, anchors, offsets, min(max_hops, MAX_NODES), results, threads)
+    return distance, nearest
+
+
+def _flatten(anchor_sets: Iterable[Any], num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """All the anchors in one checked array, and where each set starts."""
+    if not isinstance(anchor_sets, Iterable):
+        raise TypeError(f"anchor_sets must be a list of node lists, not {anchor_sets!r}.")
+    sets = [
+        anchors
+        if type(anchors) is np.ndarray and anchors.ndim == 1 and anchors.dtype.kind == "i"
+        else id_array(anchors, "Each anchor set")
+        for anchors in anchor_sets
+    ]
+    offsets = np.fromiter(accumulate(map(len, sets), initial=0), np.int64, len(sets) + 1)
+    return node_array(np.concatenate(sets) if sets else (), num_nodes, "An anchor set"), offsets
+
+
+def _search(
+    graph: Graph,
+    anchors: np.ndarray,
+    offsets: np.ndarray,
+    max_hops: int,
+    results: tuple[np.ndarray, np.ndarray],
+    threads: int | None,
+) -> None:
+    num_nodes, num_sets = results[0].shape
+    vectors = num_nodes * layout.vectors_per_row(num_nodes)
+    dense = num_sets >= LEAST_SETS_FOR_LANES and graph.indices.size > EDGES_PER_BIT_VECTOR * vectors
+    cuts = layout.tiles(graph, num_nodes if dense else TILE_NODES)
+    size = num_nodes
+    if cuts.size > 2:
+        anchors, offsets = _group_by_tile(anchors, offsets, cuts)
+        size = int(np.diff(cuts).max())
+    problem = graph.arrays, cuts, anchors, offsets, max_hops
+    done = np.zeros((cuts.size - 1) * -(-num_sets // LANES), np.bool_)
+    cost = num_sets * (graph.indices.size + 4 * num_nodes)
+    threads = threads_that_fit(threads, 8 * (min(LANES, num_sets) + 2) * size)
+
+    if not dense and num_sets >= LEAST_SETS_FOR_LANES:
+        hard = np.zeros(cuts.size - 1, np.int64)
+
+        def in_lanes(work: np.ndarray) -> None:
+            scratch = aligned(size * LANES, np.uint32), np.empty(size, np.uint16)
+            cpu.search_in_lanes(work, problem, scratch, results, done, hard)
+
+        run(in_lanes, items=done.size, cost=cost, threads=threads)
+        if 0 not in done.tobytes():
+            return
+
+    bits = layout.bit_matrix(graph, threads) if dense else None
+
+    def in_queues(work: np.ndarray) -> None:
+        scratch = (
+            np.empty((min(LANES, num_sets), size | 8), np.int64),  # rows on different cache sets
+            np.empty(size + 1, np.int64),
+            np.empty(size, np.uint8),
+            np.empty(0 if bits is None else bits.shape[1], np.uint32),
+        )
+        cpu.search_in_queues(work, problem, scratch, results, done, bits)
+
+    run(in_queues, items=done.size, cost=cost, threads=threads)
+
+
+def _group_by_tile(
+    anchors: np.ndarray, offsets: np.ndarray, cuts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    tile_of = np.arange(cuts.size - 1, dtype=np.int32).repeat(np.diff(cuts))
+    bounds = np.zeros((cuts.size - 1) * (offsets.size - 1) + 2, np.int64)
+    members = np.empty_like(anchors)
+    run_serial(cpu.group_anchors, anchors, offsets, tile_of, bounds, members, cost=8 * members.size)
+    return read_only(members), bounds[:-1]

@@ -1,0 +1,243 @@
+"""Three searches for the nearest anchor, each filling up to 16 columns of one tile of nodes.
+
+A tile is a run of nodes with no edge leaving it. `members[bounds[j]:bounds[j + 1]]`, in the order
+listed, are the anchors that set j has in the tile.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gnnx_kernels.csr import degree, row
+from gnnx_kernels.runtime.compiler import kernel, routine
+from gnnx_kernels.runtime.intrinsics import lowest_bit, prefetch
+from gnnx_kernels.runtime.simd import LANES, less, load, minimum, splat, store
+from gnnx_kernels.runtime.threads import claim, pending
+
+_AHEAD = 8  # rows of the result fetched before they are written
+_SWEEP_BUDGET = 1.0  # passes over the tile, for each set, before queues are the better bet
+
+
+@kernel
+def group_anchors(
+    anchors: np.ndarray,
+    offsets: np.ndarray,
+    tile_of: np.ndarray,
+    bounds: np.ndarray,
+    members: np.ndarray,
+) -> None:
+    """Sort the anchors by tile and then by set. `bounds` is zeroed, with one entry to spare."""
+    num_sets = offsets.size - 1
+    for column in range(num_sets):
+        for i in row(offsets, column):
+            bounds[tile_of[np.uint64(anchors[i])] * num_sets + column + 2] += 1
+    for i in range(bounds.size - 1):
+        bounds[i + 1] += bounds[i]
+    for column in range(num_sets):
+        for i in row(offsets, column):
+            group = np.uint64(tile_of[np.uint64(anchors[i])] * num_sets + column + 1)
+            members[np.uint64(bounds[group])] = anchors[i]
+            bounds[group] += 1
+
+
+@routine
+def _relax(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    first: int,
+    size: int,
+    step: int,
+    budget: float,
+    keys: np.ndarray,
+    dirty: np.ndarray,
+) -> bool:
+    """Sweep up and down the tile until no key falls. False if the budget runs out first."""
+    spent, start, stride = 0, 0, 1
+    while spent <= budget:
+        before = spent
+        for i in range(size):
+            node = np.uint64(start + stride * i)
+            if dirty[node]:
+                dirty[node] = 0
+                offer = load(keys, node * LANES) + splat(np.uint32(step))
+                spent += degree(indptr, first + node) + 1
+                for edge in row(indptr, first + node):
+                    neighbour = np.uint64(indices[edge] - first)
+                    held = load(keys, neighbour * LANES)
+                    store(keys, neighbour * LANES, minimum(offer, held))
+                    dirty[neighbour] |= less(offer, held)
+        if spent == before:
+            return True
+        spent += size // 8
+        start, stride = size - 1 - start, -stride
+    return False
+
+
+@routine
+def _search_in_lanes(
+    graph: Any, tile: Any, sets: Any, max_hops: int, scratch: Any, results: Any
+) -> bool:
+    """Search all the sets at once, one to a lane. False if queues would do better.
+
+    A key is ``hops << shift | place in members``, so one minimum finds the nearest anchor and
+    breaks ties. On a small-world graph the keys settle within a few sweeps.
+    """
+    (indptr, indices), (first, size), (members, bounds, column) = graph, tile, sets
+    (keys, dirty), (distance, nearest) = scratch, results
+    lanes, base, shift = bounds.size - 1, bounds[0], 0
+    while (bounds[lanes] - base) >> shift:
+        shift += 1
+    horizon = min(max_hops + 1, (1 << 32 >> shift) - 2)
+    if horizon < 1:
+        return False
+    unreached = horizon << shift
+    for node in range(size):
+        store(keys, node * LANES, splat(np.uint32(unreached)))
+        dirty[node] = 0
+    for lane in range(lanes):
+        for i in range(bounds[lane + 1] - 1, bounds[lane] - 1, -1):  # the first of a repeat wins
+            node = members[i] - first
+            keys[node * LANES + lane], dirty[node] = i - base, 1
+    budget = _SWEEP_BUDGET * lanes * (indptr[first + size] - indptr[first] + size)
+    if not _relax(indptr, indices, first, size, 1 << shift, budget, keys, dirty):
+        return False
+    deepest, width = -1, distance.shape[1]
+    for node in range(size):
+        for lane in (0, LANES - 1):
+            prefetch(distance, (first + node + _AHEAD) * width + column + lane)
+            prefetch(nearest, (first + node + _AHEAD) * width + column + lane)
+        for lane in range(lanes):
+            key = np.int64(keys[np.uint64(node * LANES + lane)])
+            hops = key >> shift if key < unreached else -1
+            anchor = members[np.uint64(base + (key & ((1 << shift) - 1)))] if hops >= 0 else -1
+            distance[np.uint64(first + node), np.uint64(column + lane)] = hops
+            nearest[np.uint64(first + node), np.uint64(column + lane)] = anchor
+            deepest = max(deepest, hops)
+    return horizon > max_hops or deepest + 1 < horizon  # or else the keys ran out of bits
+
+
+@kernel
+def search_in_lanes(
+    work: np.ndarray, problem: Any, scratch: Any, results: Any, done: np.ndarray, hard: np.ndarray
+) -> None:
+    """Fill the blocks that lanes suit, and mark them `done`.
+
+    `hard[tile]` is the largest block of anchors that was too slow: fewer would be slower still.
+    """
+    graph, cuts, members, bounds, max_hops = problem
+    while pending(work):
+        for item in claim(work):
+            index, tile, sets = _block(item, cuts, members, bounds, results[0].shape[1])
+            lanes = sets[1].size - 1
+            crowd = (sets[1][lanes] - sets[1][0]) // lanes
+            if crowd > hard[index] or crowd == 0:
+                done[item] = _search_in_lanes(graph, tile, sets, max_hops, scratch, results)
+                if not done[item] and lanes == LANES:
+                    hard[index] = max(hard[index], crowd)
+
+
+@routine
+def _block(
+    item: int, cuts: np.ndarray, members: np.ndarray, bounds: np.ndarray, num_sets: int
+) -> Any:
+    """An item's tile number, its first node and size, and its sets."""
+    index, block = divmod(np.int64(item), (num_sets + LANES - 1) // LANES)
+    column = block * LANES
+    group = index * num_sets + column
+    own = bounds[group : group + min(LANES, num_sets - column) + 1]
+    return index, (cuts[index], cuts[index + 1] - cuts[index]), (members, own, column)
+
+
+@routine
+def _expand_rows(graph: Any, first: int, span: Any, queue: np.ndarray, unseen: np.ndarray) -> int:
+    """Append the unseen neighbours of ``queue[head:tail]``, each with its parent's anchor."""
+    (indptr, indices), (head, tail) = graph, span
+    end = np.uint64(tail)
+    for place in range(np.uint64(head), np.uint64(tail)):
+        entry = queue[place]
+        anchor, node = entry & ~0xFFFFFFFF, np.uint64(first + (entry & 0xFFFFFFFF))
+        edge, last = np.int64(indptr[node]), indptr[node + np.uint64(1)] - 1
+        while edge <= last:
+            # Four at a time, repeating the last: on roads the loop then runs once, predictably.
+            for ahead in range(4):
+                neighbour = np.uint64(indices[np.uint64(min(edge + ahead, last))] - first)
+                queue[end] = anchor | np.int64(neighbour)
+                end += np.uint64(unseen[neighbour])
+                unseen[neighbour] = 0
+            edge += 4
+    return np.int64(end)  # type: ignore[return-value]
+
+
+@routine
+def _expand_bits(bits: np.ndarray, size: int, span: Any, queue: np.ndarray, unseen: Any) -> int:
+    """`_expand_rows` on a bit matrix, where `unseen` is one more row."""
+    (head, tail), width = span, bits.shape[1]
+    end = tail
+    for place in range(head, tail):
+        if end == size:
+            break
+        anchor, node = queue[place] & ~0xFFFFFFFF, queue[place] & 0xFFFFFFFF
+        for start in range(0, width, LANES):
+            both = load(bits, node * width + start) & load(unseen, start)
+            words = less(splat(np.uint32(0)), both)
+            while words:
+                word = start + lowest_bit(words)
+                words &= words - 1
+                found = np.int64(bits[node, word] & unseen[word])
+                unseen[word] ^= found
+                while found:
+                    queue[end] = anchor | (word << 5 | lowest_bit(found))
+                    end += 1
+                    found &= found - 1
+    return end
+
+
+@kernel
+def search_in_queues(
+    work: np.ndarray, problem: Any, scratch: Any, results: Any, done: np.ndarray, bits: Any
+) -> None:
+    """Fill the blocks not yet `done`, with a breadth-first search for each set.
+
+    A queue entry is ``anchor << 32 | node``. Each level stays in the order that the anchors are
+    listed in, so the first to reach a node is the one that wins the tie.
+    """
+    graph, cuts, members, bounds, max_hops = problem
+    (found, queue, unseen, unseen_bits), (distance, nearest) = scratch, results
+    width = distance.shape[1]
+    while pending(work):
+        for item in claim(work):
+            if done[item]:
+                continue
+            _, (first, size), (_, own, column) = _block(item, cuts, members, bounds, width)
+            for lane in range(own.size - 1):
+                for node in range(size):
+                    found[lane, node], unseen[node] = -1, 1
+                for word in range(unseen_bits.size):
+                    unseen_bits[word] = 0xFFFFFFFF
+                head, tail, hops = 0, 0, 0
+                for i in row(own, lane):
+                    node = np.uint64(members[i] - first)
+                    queue[tail] = members[i] << 32 | np.int64(node)
+                    tail += unseen[node]
+                    unseen[node] = 0
+                    if bits is not None:
+                        unseen_bits[node >> 5] &= ~(1 << (node & 31))
+                while head < tail:
+                    for place in range(np.uint64(head), np.uint64(tail)):
+                        entry = queue[place]
+                        found[lane, np.uint32(entry)] = entry & ~0xFFFFFFFF | hops
+                    if hops == max_hops or tail == size:
+                        break
+                    span, head, hops = (head, tail), tail, hops + 1
+                    if bits is None:
+                        tail = _expand_rows(graph, first, span, queue, unseen)
+                    else:
+                        tail = _expand_bits(bits, size, span, queue, unseen_bits)
+            for node in range(size):
+                for lane in (0, LANES - 1):
+                    prefetch(distance, (first + node + _AHEAD) * width + column + lane)
+                    prefetch(nearest, (first + node + _AHEAD) * width + column + lane)
+                for lane in range(own.size - 1):
+                    entry = found[lane, node]
+                    distance[np.uint64(first + node), np.uint64(column + lane)] = np.int32(entry)
+                    nearest[np.uint64(first + node), np.uint64(column + lane)] = entry >> 32

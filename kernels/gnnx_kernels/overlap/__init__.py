@@ -1,0 +1,181 @@
+"""What the two ends of each edge have in common, and GraphSNN's weights from that."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gnnx_kernels import layout
+from gnnx_kernels.checks import Device, real_number
+from gnnx_kernels.graph import Graph, GraphLike, edge_positions, prepare_undirected
+from gnnx_kernels.inputs import EdgeList
+from gnnx_kernels.overlap import cpu
+from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
+from gnnx_kernels.runtime.simd import LANES
+from gnnx_kernels.runtime.threads import available_threads, run, run_serial
+
+SPARSE_WEDGES_PER_EDGE = 3.5
+SPARSE_MAX_DEGREE = 32
+
+
+def overlap_counts(
+    graph: GraphLike,
+    *,
+    num_nodes: int | None = None,
+    directed: bool | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    out: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Count the triangles and the 4-cliques through each edge.
+
+    Parameters
+    ----------
+    graph : GraphLike
+        Read as a simple undirected graph; see `as_graph`. ``directed=True`` is refused.
+    device, threads
+        Where to compute, and on how many threads at most. The result depends on neither.
+    out : pair of arrays, optional
+        Receives the result; memory maps will do.
+
+    Returns
+    -------
+    triangles, cliques : int64 arrays
+        One entry for each of the caller's own edges, in their order. A repeated edge repeats its
+        value; a loop or a stored zero gets 0. Scratch is O(nodes + edges) a thread.
+
+    Examples
+    --------
+    >>> overlap_counts(([0, 1, 2, 0], [1, 2, 0, 3]))[0].tolist()
+    [1, 1, 1, 0]
+    """
+    graph, edges = prepare_undirected("overlap_counts", graph, num_nodes, directed, device, threads)
+    if edges is None:
+        return count(graph, threads, out)
+    triangles, cliques = result_arrays(out, 2, edges.src.shape, np.int64)
+    _line_up(graph, edges, count(graph, threads), (triangles, cliques), threads)
+    return triangles, cliques
+
+
+def structural_coefficients(
+    graph: GraphLike,
+    lam: float = 1.0,
+    normalize: bool = True,
+    *,
+    num_nodes: int | None = None,
+    directed: bool | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """GraphSNN's weight of each edge (Wijesinghe and Wang, ICLR 2022).
+
+    An edge's overlap subgraph has its two ends and their common neighbours: V nodes, with E edges
+    among them. The weight is ``E / (V * (V - 1)) * V**lam``. Other parameters are as in
+    `overlap_counts`.
+
+    Parameters
+    ----------
+    lam : float
+        The paper's lambda: 1 for node tasks and 2 for graph tasks.
+    normalize : bool
+        Divide by the sum of the weights between the edge's destination and its distinct
+        neighbours.
+
+    Returns
+    -------
+    float64 array
+        One entry for each of the caller's own edges, as in `overlap_counts`.
+
+    Examples
+    --------
+    >>> structural_coefficients(([1, 2, 3, 1], [0, 0, 0, 2])).tolist()
+    [0.375, 0.375, 0.25, 0.5]
+    """
+    lam = real_number(lam, "lam")
+    if normalize not in (True, False):
+        raise TypeError(f"normalize must be True or False, not {normalize!r}.")
+    name = "structural_coefficients"
+    graph, edges = prepare_undirected(name, graph, num_nodes, directed, device, threads)
+    if (lam + 1) * math.log2(graph.max_degree + 2) > 1000:
+        raise ValueError(f"With lam={lam} the weights could pass the range of float64; lower it.")
+    (result,) = result_arrays(out, 1, (graph.indices if edges is None else edges.src).shape, float)
+    weights = np.asarray(result) if edges is None else np.empty(graph.indices.size)
+    nodes = np.arange(2.0, graph.max_degree + 2)
+    powers = nodes ** (lam - 1) / (nodes - 1)
+    sums, cost = np.empty(graph.num_nodes), 3 * weights.size
+    arguments = graph.indptr, count(graph, threads), powers, weights, sums
+    run(cpu.weigh, *arguments, items=sums.size, cost=cost, threads=threads)
+    if normalize:
+        arguments = graph.arrays[1], sums, weights  # type: ignore[assignment]
+        run(cpu.normalise, *arguments, items=weights.size, cost=cost, threads=threads)
+    if edges is not None:
+        _line_up(graph, edges, (weights,), (result,), threads)
+    return result
+
+
+def _line_up(graph: Graph, edges: EdgeList, values: Any, results: Any, threads: int | None) -> None:
+    """Copy values from the graph's entries to the caller's edges."""
+    positions = edge_positions(graph, edges, threads)
+    absent = (positions < 0).nonzero()[0]
+    for own, result in zip(values, results, strict=True):
+        if own.size:
+            own.take(positions, out=result, mode="clip")
+        result[absent] = 0
+
+
+def count(graph: Graph, threads: int | None, out: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """`overlap_counts` for the entries of a checked graph."""
+    size, entries = graph.num_nodes, graph.indices.size
+    sparse = (
+        graph.wedges <= SPARSE_WEDGES_PER_EDGE * entries and graph.max_degree <= SPARSE_MAX_DEGREE
+    )
+    triangles, cliques = result_arrays(out, 2, (entries,), np.int64, zeroed=sparse)
+    results = np.asarray(triangles), np.asarray(cliques)
+    if not sparse:
+        _count_oriented(graph, results, threads)
+    elif entries:
+
+        def worker(work: np.ndarray) -> None:
+            cpu.count_sparse(work, graph.arrays, np.empty(cpu.BLOCK + 1, np.uint32), results)
+
+        run(worker, items=-(-size // cpu.BLOCK), cost=2 * entries + size, threads=threads)
+    return triangles, cliques
+
+
+def _count_oriented(graph: Graph, results: Any, threads: int | None) -> None:
+    size, entries, positions = graph.num_nodes, graph.indices.size, graph.indptr.dtype
+    spans, successors = np.empty((size, 2), positions), np.empty(entries + 1, np.uint32)
+    run(cpu.orient, graph.arrays, spans, successors, items=size, cost=2 * entries, threads=threads)
+    starts = np.empty(size + 1, positions)
+    longest = run_serial(cpu.compact, spans, successors, starts, cost=entries)
+    oriented, shift = (starts, successors), graph.max_degree.bit_length()
+    most_hits = min(graph.num_edges, longest * longest // 2) + 1
+
+    def worker(work: np.ndarray) -> np.ndarray:
+        scratch = (
+            np.zeros(size, np.uint32),
+            np.empty(longest + 1, np.int64),
+            np.empty(most_hits, positions),
+            np.empty(most_hits, np.uint32),
+            np.empty(64, np.uint64),
+            aligned(longest * LANES * layout.vectors_per_row(longest), np.uint32),
+            np.empty(longest, np.int64),
+        )
+        packed = np.zeros(graph.num_edges, np.uint64)
+        cpu.count(work, oriented, shift, scratch, packed)
+        return packed
+
+    # Each thread has its own counts, which pays only while adding them up is the smaller job.
+    cost = min(graph.wedges, entries * longest) + 4 * entries
+    fitting = threads_that_fit(threads, 4 * entries + 4 * size + 12 * most_hits)
+    if cost > 1 << 24:
+        fitting = min(available_threads(fitting), cost // entries)
+    packed, *others = run(worker, items=size, cost=cost, threads=fitting)
+    while others:
+        run(cpu.add_up, packed, others.pop(), items=packed.size, cost=packed.size, threads=threads)
+
+    def unpack(work: np.ndarray) -> None:
+        cpu.unpack(work, graph.arrays, oriented, shift, packed, starts.copy(), results)
+
+    run(unpack, items=size, cost=4 * entries, threads=fitting, grain=size // 8 + 1)

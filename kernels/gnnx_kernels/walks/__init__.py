@@ -1,0 +1,161 @@
+"""The diagonals of matrix powers: closed walks and return probabilities."""
+
+import math
+
+import numpy as np
+
+from gnnx_kernels import layout
+from gnnx_kernels.checks import MAX_NODES, Device, whole_number
+from gnnx_kernels.csr import position_type
+from gnnx_kernels.graph import Graph, GraphLike, prepare
+from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
+from gnnx_kernels.runtime.simd import LANES
+from gnnx_kernels.runtime.threads import run
+from gnnx_kernels.walks import blocks, grouping, short
+
+MAX_LENGTH = 1_000_000
+SMALL_TILE = 512  # up to this many nodes, the order that they come in is as good as any
+HUB_WEDGES_PER_EDGE = 10
+
+
+def closed_walks(
+    graph: GraphLike,
+    length: int,
+    *,
+    num_nodes: int | None = None,
+    directed: bool | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """Count the walks of each length that end where they began: diag(A^k).
+
+    ID-GNN calls these cycle counts. For simple cycles, see `cycle_counts`.
+
+    Parameters
+    ----------
+    graph : GraphLike
+        See `as_graph`, also for `num_nodes` and `directed`.
+    length : int
+        Longest walk, at least 1.
+    device, threads
+        Where to compute, and on how many threads at most. The result depends on neither.
+    out : array, optional
+        Receives the result; a memory map will do.
+
+    Returns
+    -------
+    float64 array, shape (num_nodes, length)
+        Column ``k - 1`` is diag(A^k), exact below 2**53. An isolated node gets zeros. Counts
+        past the range of float64 raise ValueError. Scratch is O(nodes + edges) a thread.
+
+    Examples
+    --------
+    >>> closed_walks(([0, 1, 2], [1, 2, 0]), 4)[0].tolist()
+    [0.0, 2.0, 2.0, 6.0]
+    """
+    length = whole_number(length, "length", 1, MAX_LENGTH)
+    graph = prepare(graph, num_nodes, directed, device, threads)[0]
+    (walks,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
+    if length <= 4 and not graph.directed:
+        short.fill(graph, np.asarray(walks), threads)
+        return walks
+    _spread(graph, np.ones(graph.max_degree + 1), False, np.asarray(walks), threads)
+    if length * math.log2(graph.max_degree + 1) > 1023:
+        finite = np.isfinite(walks.max(axis=0))
+        if not finite.all():
+            raise ValueError(
+                f"The counts pass the range of float64 at length {finite.argmin() + 1}; "
+                "use a shorter length, or return_probabilities."
+            )
+    return walks
+
+
+def return_probabilities(
+    graph: GraphLike,
+    length: int,
+    self_loops: bool = False,
+    *,
+    num_nodes: int | None = None,
+    directed: bool | None = None,
+    device: Device = "cpu",
+    threads: int | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """The chance that a random walk is back at its start after each step: diag((D^-1 A)^k).
+
+    This is the random-walk structural encoding (RWSE). Other parameters are as in `closed_walks`.
+
+    Parameters
+    ----------
+    self_loops : bool
+        Walk on A + I, as ID-GNN-Fast does.
+
+    Returns
+    -------
+    float64 array, shape (num_nodes, length)
+        Column ``k - 1`` is for k steps. A walk ends at a node with no way on, so without
+        `self_loops` an isolated node gets zeros.
+
+    Examples
+    --------
+    >>> return_probabilities(([0, 1, 2], [1, 2, 0]), 4)[0].tolist()
+    [0.0, 0.5, 0.25, 0.375]
+    """
+    length = whole_number(length, "length", 1, MAX_LENGTH)
+    if self_loops not in (True, False):
+        raise TypeError(f"self_loops must be True or False, not {self_loops!r}.")
+    graph = prepare(graph, num_nodes, directed, device, threads)[0]
+    (returns,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
+    share = np.arange(float(self_loops), graph.max_degree + 1 + self_loops)
+    share[1:] **= -1  # the first entry is right as it is: 1 with a loop, or else 0
+    _spread(graph, share, bool(self_loops), np.asarray(returns), threads)
+    return returns
+
+
+def _spread(
+    graph: Graph, share: np.ndarray, loops: bool, result: np.ndarray, threads: int | None
+) -> None:
+    size, length = result.shape
+    largest = size if size <= SMALL_TILE else int(np.diff(layout.tiles(graph, LANES)).max())
+    has_hubs = graph.wedges > HUB_WEDGES_PER_EDGE * graph.indices.size
+    if largest <= SMALL_TILE:
+        sources = rows = np.arange(size)
+    elif has_hubs and not graph.directed and largest * LANES > size:
+        # Hubs side by side stay in the cache, and rows of equal length are well predicted.
+        graph, order = layout.by_degree(graph)
+        sources = grouping.by_hub(graph)
+        rows = order[sources]
+    else:
+        sources = rows = grouping.by_hub(graph) if has_hubs else grouping.by_patch(graph)
+    twin = size if graph.directed else 0
+    if twin:
+        graph = _beside_reverse(graph)
+    most_nodes = min(graph.num_nodes, 2 * LANES * largest) + 2
+    most_arcs = min(graph.indices.size, most_nodes * graph.max_degree) + most_nodes
+    problem = graph.arrays, twin, loops, share, sources, rows
+
+    def worker(work: np.ndarray) -> None:
+        ball = (
+            np.zeros(graph.num_nodes, np.uint32),
+            np.empty(most_nodes, np.uint32),
+            np.empty(most_nodes),
+            np.empty(most_arcs, np.uint32),
+            np.empty(most_arcs, np.uint32),
+        )
+        tables = aligned(most_nodes * LANES, np.float64), aligned(most_nodes * LANES, np.float64)
+        blocks.spread(work, problem, ball, tables, np.empty((length + 1) * LANES), result)
+
+    threads = threads_that_fit(threads, (16 * LANES + 16) * most_nodes + 8 * most_arcs)
+    reached = min(most_arcs, LANES * graph.max_degree ** min(length // 2 + 1, 32))
+    count = -(-size // LANES)
+    run(worker, items=count, cost=count * (reached + LANES) * length, threads=threads)
+
+
+def _beside_reverse(graph: Graph) -> Graph:
+    """The disjoint union of a directed graph and its reverse."""
+    whole_number(graph.num_nodes, "A directed graph's size", 0, MAX_NODES // 2)
+    reverse, entries = graph.reverse(), graph.indices.size
+    indptr = np.concatenate((graph.indptr, reverse.indptr[1:]), dtype=position_type(2 * entries))
+    indptr[graph.num_nodes + 1 :] += entries
+    return Graph(indptr, np.concatenate((graph.indices, reverse.indices + graph.num_nodes)), True)

@@ -1,0 +1,55 @@
+"""Order the nodes so that 16 in a row reach much the same part of the graph."""
+
+import numpy as np
+
+from gnnx_kernels import layout
+from gnnx_kernels.csr import row
+from gnnx_kernels.graph import Graph
+from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.simd import LANES
+from gnnx_kernels.runtime.threads import run_serial
+
+
+@kernel
+def _largest_neighbours(indptr: np.ndarray, indices: np.ndarray, hubs: np.ndarray) -> None:
+    for node in range(hubs.size):
+        hub, most = node, indptr[node + 1] - indptr[node]
+        for edge in row(indptr, node):
+            neighbour = indices[edge]
+            if indptr[neighbour + 1] - indptr[neighbour] > most:
+                hub, most = neighbour, indptr[neighbour + 1] - indptr[neighbour]
+        hubs[node] = hub
+
+
+def by_hub(graph: Graph) -> np.ndarray:
+    """Nodes that share their largest neighbour come together."""
+    hubs = np.empty(graph.num_nodes, np.int64)
+    run_serial(_largest_neighbours, *graph.arrays, hubs, cost=4 * graph.indices.size)
+    return layout.sort_by(hubs, hubs.size)
+
+
+@kernel
+def _grow_patches(
+    indptr: np.ndarray, indices: np.ndarray, free: np.ndarray, order: np.ndarray
+) -> None:
+    tail = np.uint64(0)
+    for seed in range(free.size):
+        if free[seed]:
+            head, full = tail, np.uint64((np.int64(tail) // LANES + 1) * LANES)
+            order[tail], free[seed] = seed, 0
+            tail += np.uint64(1)
+            while head < tail < full:
+                for edge in row(indptr, order[head]):
+                    neighbour = indices[edge]
+                    taken = free[neighbour] & (tail < full)
+                    order[tail] = neighbour
+                    free[neighbour] -= taken
+                    tail += np.uint64(taken)
+                head += np.uint64(1)
+
+
+def by_patch(graph: Graph) -> np.ndarray:
+    """Connected patches, for graphs without hubs."""
+    order, free = np.empty(graph.num_nodes + 1, np.int64), np.ones(graph.num_nodes, np.uint8)
+    run_serial(_grow_patches, *graph.arrays, free, order, cost=8 * graph.indices.size)
+    return order[:-1]
