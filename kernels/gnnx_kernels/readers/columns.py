@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gnnx_kernels.readers import names
-from gnnx_kernels.readers.rows import SPACE, Row, holds_value, is_number
+from gnnx_kernels.readers.rows import SPACE, Row, holds_value, is_amount, is_number
 from gnnx_kernels.readers.text import BadLine, excerpt
 
 NAME_THEM = "name the source and target columns, as in `columns=(0, 1)`"
@@ -49,6 +49,7 @@ def find_columns(header: Row | None, edges: list[Row], separator: str) -> tuple[
         )
     if len(used) > 2:
         _refuse_matrix(edges, None)
+        _refuse_edge_index(edges)
         _refuse_ragged(edges)
         _refuse_triples(edges, used)
     return used[0], used[1]
@@ -56,9 +57,12 @@ def find_columns(header: Row | None, edges: list[Row], separator: str) -> tuple[
 
 def _named_columns(header: Row, edges: list[Row], used: list[int]) -> tuple[int, int]:
     sure = names.sure_ends(header.cells)
-    if sure and not _DATE.fullmatch(edges[0].cell(sure[0])):
-        return sure
     free = [column for column in used if not names.is_attribute(header.cell(column))]
+    if sure:
+        others = [column for column in free if column not in sure]
+        if len(others) < 2 or not _DATE.fullmatch(edges[0].cell(sure[0])):
+            return sure
+        free = others  # "from" and "to" say when the edge existed
     if len(used) == 2 and header.cell(used[0]).lower() in ("id", "index"):
         free = [used[0], *free]
     if len(free) < 2:
@@ -82,7 +86,10 @@ def _named_columns(header: Row, edges: list[Row], used: list[int]) -> tuple[int,
 
 
 def _counts_rows(edges: list[Row]) -> bool:
+    """Whether the rows may be as R writes them: a row number, which has no name, then two ids."""
     firsts = [row.cells[0] for row in edges]
+    if any(not row.cell(2) or row.cell(1).isdecimal() != row.cell(2).isdecimal() for row in edges):
+        return False
     return any(firsts == [str(start + i) for i in range(len(edges))] for start in (0, 1))
 
 
@@ -109,6 +116,16 @@ def _refuse_matrix(edges: list[Row], header: Row | None) -> None:
         )
 
 
+def _refuse_edge_index(edges: list[Row]) -> None:
+    """A saved 2 x E edge index would be read as two edges with many extra columns."""
+    cells = [cell for row in edges for cell in row.filled]
+    if len(edges) == 2 and len(cells) > 8 and all(map(is_number, cells)):
+        raise ValueError(
+            "it has two long rows, as an edge index does; transpose it to one edge a row, or if "
+            f"it is two edges, {NAME_THEM}."
+        )
+
+
 def _refuse_ragged(edges: list[Row]) -> None:
     """Rows of varying length may list all of a node's neighbours, or ids with spaces in them."""
     rows = [row for row in edges if len(row.filled) >= 2 and not row.cell(2).startswith(("{", "#"))]
@@ -120,7 +137,7 @@ def _refuse_ragged(edges: list[Row]) -> None:
         suspect = len(longest.filled) > 3 and all(cell.isdecimal() for cell in extras)
     else:
         same_cells = len({len(row.cells) for row in rows}) == 1
-        suspect = not same_cells and not all(map(is_number, extras))
+        suspect = not same_cells and not all(map(is_amount, extras))
     if suspect:
         raise BadLine(
             longest.line,

@@ -26,13 +26,13 @@ def read_dimacs(data: bytes) -> Edges:
         raise ValueError("it does not start with a problem line, such as 'p tw NODES EDGES'.")
     *sides, declared = map(int, problem[1].split())  # PACE 2024 gives the sizes of two sides
     node_ids = numbered_nodes(sum(sides), first=1)
-    body = data[problem.end() - 1 :]
-    if any(letter in body for letter in b"cnvCNV"):
-        body = _OTHER_LINE.sub(b"\n", body)
-    first = re.search(rb"\S", body)
+    problem_line, start = line_at(data, problem.end() - 1), problem.end()
+    if any(data.find(letter, start) >= 0 for letter in b"cnvCNV"):
+        data = data[: start - 1] + _OTHER_LINE.sub(b"\n", data[start - 1 :])
+    first = re.compile(rb"\S").search(data, start)
     tag = first[0].lower() if first else b""
     columns = (1, 2) if tag in (b"a", b"e") else (0, 1)
-    table = Table(body, line_at(data, problem.end() - 1), SPACE, columns)
+    table = Table(data, problem_line + 1, SPACE, columns)
     ends = table.integers() if first else (np.empty(0, np.int64),) * 2
     if ends is None or any(((end < 1) | (end > len(node_ids))).any() for end in ends):
         raise _first_bad_line(table, len(node_ids))
@@ -40,7 +40,7 @@ def read_dimacs(data: bytes) -> Edges:
     # Some colouring files count each edge twice, and some list each twice.
     if declared != len(src) and not (tag == b"e" and declared in (2 * len(src), len(src) / 2)):
         raise BadLine(
-            table.first_line,
+            problem_line,
             f"it declares {declared:,} edges, but the file has {len(src):,}; "
             "copy the file again if it was cut short, or correct the count.",
         )
@@ -48,10 +48,12 @@ def read_dimacs(data: bytes) -> Edges:
 
 
 def _first_bad_line(table: Table, num_nodes: int) -> ValueError:
-    for number, line in enumerate(table.data.split(b"\n"), table.first_line):
+    for number, line in enumerate(table.lines(), table.first_line):
         cells = line.split()
         ends = [cell for cell in cells[table.columns[0] :][:2] if cell.isdigit() and len(cell) < 19]
         if cells and (len(ends) < 2 or not all(1 <= int(end) <= num_nodes for end in ends)):
-            problem = f"{excerpt(line)} is not an edge between two of the nodes 1 to {num_nodes}"
+            problem = (
+                f"{excerpt(line.strip())} is not an edge between two of the nodes 1 to {num_nodes}"
+            )
             return BadLine(number, f"{problem}; correct it or the problem line.")
     return ValueError("its edges are not rows of numbers; remove any quotes from them.")

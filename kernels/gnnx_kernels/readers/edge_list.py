@@ -1,10 +1,8 @@
 """Edge lists: one edge a row, as SNAP, KONECT, spreadsheets and people write them."""
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from numbers import Integral
 
 import numpy as np
@@ -17,7 +15,7 @@ from gnnx_kernels.readers.header import Top, divide_top, doubt_error
 from gnnx_kernels.readers.ids import read_ends
 from gnnx_kernels.readers.rows import SPACE, Row, find_separator, sample_rows, split_rows
 from gnnx_kernels.readers.table import Table
-from gnnx_kernels.readers.text import BadLine, excerpt
+from gnnx_kernels.readers.text import BadLine, excerpt, line_start
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACE}
 _MAX_COLUMN = 10_000
@@ -62,7 +60,10 @@ def read_edge_list(data: bytes, options: ListOptions, bipartite: bool | None = N
     konect = _KONECT_KIND.match(data)
     kind = konect[1] if konect else b"sym" if _SNAP_UNDIRECTED.match(data) else None
     if options.skip_lines:
-        data = b"\n" * min(options.skip_lines, len(data)) + _from_line(data, options.skip_lines + 1)
+        skipped = min(options.skip_lines, len(data))
+        data = b"\n" * skipped + data[line_start(data, skipped + 1) :]
+    if konect and options.columns is None:
+        options = replace(options, columns=(0, 1))  # weights and times may follow, or not
     data, comments = remove_comments(data, options.comments)
     separator = options.separator or find_separator(data)
     separator = _SEPARATOR_NAMES.get(separator, separator)
@@ -72,8 +73,7 @@ def read_edge_list(data: bytes, options: ListOptions, bipartite: bool | None = N
     else:
         columns = chosen_columns(options.columns, top.header)
     first = top.edges[0]
-    table = Table(_from_line(data, first.line), first.line, separator, columns)
-    del data
+    table = Table(data, first.line, separator, columns)
 
     edges = Edges(*read_ends(table, top.header, options.text_ids))
     has_text_ids = edges.node_ids.dtype.kind == "U"
@@ -116,15 +116,11 @@ def _commented_header(comments: list[Comment], rows: list[Row], separator: str) 
     if not above or any(names.sure_ends(row.cells) for row in rows[:2]):
         return None
     text = above[-1].text.lstrip("#%")
-    header = next(split_rows(f"{text}\n".encode(), separator, above[-1].line))
+    header = next(split_rows([text.encode()], separator, above[-1].line))
     if separator == "\t" and len(header.cells) > len(rows[0].cells) and not header.cells[0]:
         header = Row(header.line, header.cells[1:])
     ends = names.sure_ends(header.cells) or names.likely_ends(header.cells)
     return header if ends and len(header.cells) == len(rows[0].cells) else None
-
-
-def _from_line(data: bytes, line: int) -> bytes:
-    return data[sum(map(len, islice(io.BytesIO(data), line - 1))) :]
 
 
 def _used(ends: np.ndarray, node_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -169,7 +165,7 @@ def _refuse_ids_like_comments(comments: list[Comment], top: Top, table: Table) -
             is_header = top.header is not None and comment.line <= top.header.line
             suspect = not is_header and re.match(r"[#%]\w", comment.text) is not None
             if suspect:
-                row = next(split_rows(f"{comment.text}\n".encode(), table.separator))
+                row = next(split_rows([comment.text.encode()], table.separator))
                 suspect = len(row.cells) == width
         else:
             suspect = table.separator != SPACE and comment.line >= table.first_line
@@ -189,13 +185,13 @@ def _refuse_long_rows(table: Table, top: Top, rows: int, has_text_ids: bool) -> 
     if table.separator == SPACE:
         if not has_text_ids or top.edges[0].cell(2).startswith("{"):
             return
-        in_cell = np.frombuffer(table.data, np.uint8) > ord(" ")
+        in_cell = np.frombuffer(table.data, np.uint8, offset=table.start) > ord(" ")
         regular = np.count_nonzero(in_cell[:-1] > in_cell[1:]) == rows * width
     else:
-        regular = table.data.count(table.separator.encode()) == rows * (width - 1)
+        regular = table.data.count(table.separator.encode(), table.start) == rows * (width - 1)
     if regular:
         return
-    for row in split_rows(table.data, table.separator, table.first_line):
+    for row in table.rows():
         extras = [cell for cell in row.cells[width:] if cell]
         is_weight = has_text_ids and re.fullmatch(r"[-+.\deE]+|[#{].*", " ".join(extras))
         if extras and not is_weight:

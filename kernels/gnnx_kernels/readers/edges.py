@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
+
+from gnnx_kernels.checks import MAX_NODES
+from gnnx_kernels.runtime.memory import require_memory
 
 # Bytes that a node costs on its way into a Graph, with room to spare.
 _BYTES_A_NODE = 64
@@ -22,10 +24,9 @@ class Edges:
 
 def numbered_nodes(count: int, first: int) -> np.ndarray:
     """The ids of the `count` nodes that a file declares, numbered from `first`."""
-    if not 0 <= count < 2**31:
-        raise ValueError(f"it declares {count:,} nodes, but a graph has 0 to 2^31 - 1.")
-    if count > 2**20 and count * _BYTES_A_NODE > psutil.virtual_memory().available:
-        raise MemoryError(f"it declares {count:,} nodes, more than fit in this machine's memory.")
+    if not 0 <= count <= MAX_NODES:
+        raise ValueError(f"it declares {count:,} nodes, but a graph has at most {MAX_NODES:,}.")
+    require_memory(count * _BYTES_A_NODE, f"its {count:,} nodes", "number them without gaps")
     return np.arange(first, first + count, dtype=np.int64)
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gnnx_kernels.readers import names
-from gnnx_kernels.readers.rows import SPACE, Row, is_number, usual_width
+from gnnx_kernels.readers.rows import SPACE, Row, is_amount, is_number, usual_width
 from gnnx_kernels.readers.text import BadLine
 
 _MAX_TITLE_ROWS = 30
@@ -25,6 +25,8 @@ def divide_top(rows: list[Row], separator: str, header: bool | None) -> Top:
     """Divide `rows` into titles, which are dropped, a header and edges."""
     first_numbers = next((i for i, row in enumerate(rows) if row.starts_with_numbers), len(rows))
     if header is not False:
+        if _heads_row_labels(rows[0], rows[1:]):
+            return Top(rows[0], rows[1:])
         for i, row in enumerate(rows[: min(first_numbers, _MAX_TITLE_ROWS)]):
             if _names_the_ends(row, rows[:i], rows[i + 1 :]):
                 return _with_header(row, rows[i + 1 :])
@@ -41,7 +43,8 @@ def divide_top(rows: list[Row], separator: str, header: bool | None) -> Top:
 def doubt_error(row: Row) -> BadLine:
     return BadLine(
         row.line,
-        f"{row} could be a header or an edge; say which with `header=True` or `header=False`.",
+        f"{row} could be a header or an edge; say which with `header=True` or `header=False`, "
+        f"or drop a title with `skip_lines={row.line}`.",
     )
 
 
@@ -50,6 +53,15 @@ def _with_header(header: Row, below: list[Row]) -> Top:
     if below and all(re.fullmatch(r"[-=_:+]+", cell) for cell in below[0].filled[:2]):
         below = below[1:]
     return Top(header, below)
+
+
+def _heads_row_labels(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is a header as pandas writes it, with no name above the row labels."""
+    labels = [edge.cells[0] for edge in below if len(edge.cells) == len(row.cells)]
+    if row.cells[0] or len(row.cells) < 3 or len(labels) < len(below) or not all(labels):
+        return False
+    counted = [str(column) for column in range(len(row.cells) - 1)]
+    return row.cells[1:] == counted or row.cells[1 : len(labels) + 1] == labels
 
 
 def _names_the_ends(row: Row, above: list[Row], below: list[Row]) -> bool:
@@ -70,30 +82,40 @@ def _names_the_ends(row: Row, above: list[Row], below: list[Row]) -> bool:
 
 def _above_numbers(above: list[Row], numbers: list[Row]) -> Top:
     """Divide a table whose rows start with numbers from `numbers` on."""
-    cells_below = {cell for row in numbers for cell in row.filled if not is_number(cell)}
     width = usual_width(numbers)
-    for i, row in enumerate(above):
-        if len(row.filled) == 1 and is_number(row.filled[0]):
-            raise _lone_number_error(row)
-        if len(row.filled) >= 2 and not cells_below.isdisjoint(row.filled[:2]):
-            return Top(None, above[i:] + numbers)
-    wide = [row for row in above if len(row.filled) >= 2 and re.search(r"\w", "".join(row.filled))]
-    if not wide:
-        return Top(None, numbers)
-    last = wide[-1]
-    touching = last.line + 1 == numbers[0].line and len(last.filled) <= width
-    if touching and last.cells[0] and any(map(is_number, last.filled[:2])):
-        return Top(None, above[above.index(last) :] + numbers, in_doubt=True)
-    if touching and len(wide) > 1 and wide[-2].line + 1 == last.line:
-        named = any(names.is_node_name(cell) or names.is_attribute(cell) for cell in last.filled)
-        if len(wide[-2].filled) == width and not (named or names.likely_ends(last.cells)):
+    spacing = numbers[1].line - numbers[0].line if len(numbers) > 1 else 1
+    # The rows that touch the numbers and are shaped like them may be edges between words.
+    block: list[Row] = []
+    for row in reversed(above):
+        touches = row.line + spacing >= (block or numbers)[0].line
+        if not (touches and 2 <= len(row.filled) <= width):
+            break
+        block.insert(0, row)
+    for row in above:
+        _refuse_lone_number(row)
+    words_below = {cell for row in numbers for cell in row.filled[:2] if not is_number(cell)}
+    ids = [cell for row in block for cell in row.filled[:2]]
+    if any(map(is_number, ids)) or not words_below.isdisjoint(ids):
+        if any(map(is_number, block[0].filled[:2])):
+            return Top(None, block + numbers, in_doubt=True)
+        return _above_text(block[0], block[1:] + numbers)
+    if sum(map(_could_be_header, block)) > 1:
+        named = any(names.is_node_name(c) or names.is_attribute(c) for c in block[-1].filled)
+        if not (named or names.likely_ends(block[-1].cells)):
             raise BadLine(
-                wide[-2].line,
-                f"{wide[-2]} and {last} could be headers or edges; pass `header=False` if they "
-                f"are edges, or else `skip_lines={last.line - 1}`.",
+                block[0].line,
+                f"{block[0]} and the row below could be headers or edges; pass `header=False` if "
+                f"they are edges, or else `skip_lines={block[-1].line - 1}`.",
             )
-    fits = len(last.cells) == len(numbers[0].cells) or len(last.filled) == width
+    last = next(filter(_could_be_header, reversed(above)), None)
+    if last is None or (last not in block and any(map(is_number, last.filled))):
+        return Top(None, numbers)
+    fits = len(numbers[0].cells) - len(last.cells) in (0, 1) or len(last.filled) == width
     return Top(last if fits else None, numbers)
+
+
+def _could_be_header(row: Row) -> bool:
+    return len(row.filled) >= 2 and any(character.isalpha() for character in "".join(row.filled))
 
 
 def _above_text(first: Row, below: list[Row]) -> Top:
@@ -106,10 +128,10 @@ def _above_text(first: Row, below: list[Row]) -> Top:
         return _with_header(first, below)
     for column, cell in enumerate(first.cells):
         values = [row.cell(column) for row in below if row.cell(column)]
-        over_numbers = bool(values) and all(is_number(v.replace(",", ".")) for v in values)
+        over_numbers = bool(values) and all(map(is_amount, values))
         if over_numbers and cell.lower() not in _MISSING and not re.search(r"\d", cell):
             return _with_header(first, below)
-    if any(is_number(cell) or re.search(r"^\{|@|://", cell) for cell in first.filled):
+    if any(is_amount(cell) or re.search(r"^\{|@|://", cell) for cell in first.filled):
         return is_edge if first.cells[0] else Top(None, is_edge.edges, in_doubt=True)
     if all(_looks_like(cell, cells_below or {cell}) for cell in first.filled[:2]):
         return Top(None, is_edge.edges, in_doubt=bool(names.likely_ends(first.cells)))
@@ -121,8 +143,7 @@ def _above_text(first: Row, below: list[Row]) -> Top:
 def _is_title(row: Row, below: list[Row], separator: str) -> bool:
     if row.starts_with_numbers:
         return False
-    if len(row.filled) == 1 and is_number(row.filled[0]):
-        raise _lone_number_error(row)
+    _refuse_lone_number(row)
     if any(cell in edge.filled for edge in below for cell in row.filled):
         return False
     if len(row.filled) == 1:
@@ -141,9 +162,11 @@ def _looks_like(cell: str, others: set[str]) -> bool:
     return 2 * sum(pattern(other) == pattern(cell) for other in others) >= max(len(others), 1)
 
 
-def _lone_number_error(row: Row) -> BadLine:
-    return BadLine(
-        row.line,
-        f"{row} is one number, but an edge has two ends; complete it, or if it is a count, "
-        f"pass `skip_lines={row.line}`.",
-    )
+def _refuse_lone_number(row: Row) -> None:
+    """Neither ``5`` nor, above rows with commas, ``1 2`` is a title."""
+    if len(row.filled) == 1 and re.fullmatch(r"\d[\d\s,;|]*", row.filled[0]):
+        raise BadLine(
+            row.line,
+            f"{row} is one cell, but an edge has two ends; write it as the other rows are, or if "
+            f"it is a count or a title, pass `skip_lines={row.line}`.",
+        )

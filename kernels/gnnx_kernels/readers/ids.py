@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
-from typing import NoReturn
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,19 @@ import pandas as pd
 from gnnx_kernels.readers.rows import Row
 from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt
+from gnnx_kernels.runtime.memory import require_memory
 
 MAX_ID_LENGTH = 1000
 # With this many numbered nodes, a word or two among them is a mistake, such as a row of totals.
 _MANY_NUMBERS = 10
+_REMEDY = "; correct it, or keep every id as text with `text_ids=True`."
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _DIGITS = re.compile(r"[+-]?[0-9]+")
 _WHOLE_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|(\.[0-9]+)?[eE]\+[0-9]{1,2})")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.000")
-_NUMBER_AND_MARKS = re.compile(r"[\W\d]*?\d(?:[\W\d]|(?<=\d)[eE][+-])*")
+_HAS_DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"(?![eE][+-]\d)[^\W\d]")  # a letter, unless it starts an exponent
 _DOTTED = re.compile(r"[0-9]+([-./:][0-9]+)+")  # as an IP address, a date or an arXiv id is
 
 Ends = tuple[np.ndarray, np.ndarray, np.ndarray]  # src, dst and the node ids that they index
@@ -32,6 +35,9 @@ def read_ends(table: Table, header: Row | None, text_ids: bool) -> Ends:
         return _index_integers(*columns)
     cells = _Cells(table, header)
     ids = cells.values if text_ids else _as_integers(cells)
+    if ids is cells.values:  # NumPy pads every id to the longest
+        size = 3 * 4 * len(ids) * max(map(len, cells.values), default=0)
+        require_memory(size, "its ids", "shorten the longest")
     node_ids, positions = np.unique(np.array(ids), return_inverse=True)
     return positions[cells.src], positions[cells.dst], node_ids
 
@@ -57,20 +63,20 @@ class _Cells:
 
     def __init__(self, table: Table, header: Row | None) -> None:
         self.table = table
-        src, dst = table.cells()
-        codes, distinct = pd.factorize(np.concatenate([src, dst]))
+        (src, dst), distinct = table.cells()
         values = np.array([_tidy(cell) for cell in distinct], dtype=object)
-        src, dst = codes[: len(src)], codes[len(src) :]
-        empty = values == ""
-        keep = ~(empty[src] & empty[dst])
-        if header is not None:  # files that were joined repeat their header
-            source, target = (values == _tidy(header.cell(column)) for column in table.columns)
-            keep &= ~(source[src] & target[dst])
-        self.rows, src, dst = np.flatnonzero(keep), src[keep], dst[keep]
-        used = np.zeros(len(values), bool)
-        used[src] = used[dst] = True
-        positions = np.cumsum(used) - 1
-        self.src, self.dst, self.values = positions[src], positions[dst], values[used].tolist()
+        names = [_tidy(header.cell(column)) if header else "" for column in table.columns]
+        # Blank rows are no edges, and nor is the header, which files that were joined repeat.
+        self.kept = np.ones(len(src), bool)
+        for source, target in {("", ""), (names[0], names[1])}:
+            if (is_source := values == source).any():
+                self.kept &= ~(is_source[src] & (values == target)[dst])
+        if not self.kept.any():
+            raise ValueError("it has no edges in the columns that were read; check which they are.")
+        if not self.kept.all():
+            src, dst, used = _index_integers(src[self.kept], dst[self.kept])
+            values = values[used]
+        self.src, self.dst, self.values = src, dst, values.tolist()
         if "" in self.values:
             row, _ = self.first_with([not value for value in self.values])
             raise BadLine(
@@ -87,15 +93,12 @@ class _Cells:
         flagged = np.array(flags)
         edge = np.argmax(flagged[self.src] | flagged[self.dst])
         value = self.src[edge] if flagged[self.src[edge]] else self.dst[edge]
-        return self.table.row(int(self.rows[edge])), self.values[value]
+        return self.table.row(int(np.flatnonzero(self.kept)[edge])), self.values[value]
 
     def refuse(self, flags: list[bool], problem: str) -> None:
         if any(flags):
-            self.fail(flags, problem)
-
-    def fail(self, flags: list[bool], problem: str) -> NoReturn:
-        row, value = self.first_with(flags)
-        raise BadLine(row.line, f"the id {excerpt(value)} {problem}")
+            row, value = self.first_with(flags)
+            raise BadLine(row.line, f"the id {excerpt(value)} {problem}")
 
 
 def _tidy(cell: str) -> str:
@@ -108,26 +111,27 @@ def _tidy(cell: str) -> str:
 def _as_integers(cells: _Cells) -> list[int] | list[str]:
     """The ids as integers if they all are, or as text if they are plainly not meant to be."""
     values = cells.values
-    remedy = "; correct it, or keep every id as text with `text_ids=True`."
+    if all(value[0] in "([" or value[-1] in ")]" or value[-2:] in ("),", "],") for value in values):
+        unpaired = [v.count("(") + v.count("[") != v.count(")") + v.count("]") for v in values]
+        cells.refuse(unpaired, "has half a pair of brackets" + _REMEDY)
+    few = max(2, len(values) // 1000)
+    if len(list(islice(filter(_WORD.search, values), few + 1))) > few:
+        return values
     numbers = [_whole_number(value) for value in values]
+    if None not in numbers:
+        if not all(value.endswith(".000") for value in values):
+            thousands = [_THOUSANDS.fullmatch(value) is not None for value in values]
+            cells.refuse(thousands, "could be one number or a thousand times that" + _REMEDY)
+        return [number for number in numbers if number is not None]
     others = [
         number is None and not _DIGITS.fullmatch(value)
         for number, value in zip(numbers, values, strict=True)
     ]
-    if None not in numbers:
-        thousands = [_THOUSANDS.fullmatch(value) is not None for value in values]
-        if not all(value.endswith(".000") for value in values):
-            cells.refuse(thousands, "could be one number or a thousand times that" + remedy)
-        return [number for number in numbers if number is not None]
-    count = sum(others)
-    if count and all(len(v) < 100 and _NUMBER_AND_MARKS.fullmatch(v) for v in values):
+    if not any(map(_WORD.search, values)) and all(map(_HAS_DIGIT.search, values)):
         if not all(map(_DOTTED.fullmatch, values)):
-            cells.fail(others, "is not a whole number" + remedy)
-    elif len(values) - count >= _MANY_NUMBERS and count <= max(2, len(values) // 1000):
-        cells.refuse(others, "is not a number, as the other ids are" + remedy)
-    if all(value[0] in "([" or value[-1] in ")]" or value[-2:] in ("),", "],") for value in values):
-        unpaired = [v.count("(") + v.count("[") != v.count(")") + v.count("]") for v in values]
-        cells.refuse(unpaired, "has half a pair of brackets" + remedy)
+            cells.refuse(others, "is not a whole number" + _REMEDY)
+    elif len(values) - sum(others) >= _MANY_NUMBERS and sum(others) <= few:
+        cells.refuse(others, "is not a number, as the other ids are" + _REMEDY)
     return values
 
 

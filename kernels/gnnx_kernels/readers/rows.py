@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -44,13 +44,18 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_amount(cell: str) -> bool:
+    """Whether this is a number, with a decimal point or a decimal comma."""
+    return is_number(cell.replace(",", ".", 1))
+
+
 def holds_value(cell: str) -> bool:
     return bool(cell) and not _ARROW.fullmatch(cell)
 
 
-def split_rows(data: bytes, separator: str, first_line: int = 1) -> Iterator[Row]:
+def split_rows(source: Iterable[bytes], separator: str, first_line: int = 1) -> Iterator[Row]:
     """Every row, blank ones too, with the line that it starts on. Slow: for samples and errors."""
-    lines = (line.decode() for line in io.BytesIO(data))
+    lines = (line.decode() for line in source)
     if separator == SPACE:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -64,7 +69,8 @@ def split_rows(data: bytes, separator: str, first_line: int = 1) -> Iterator[Row
 
 
 def sample_rows(data: bytes, separator: str) -> list[Row]:
-    return list(islice((row for row in split_rows(data, separator) if row.filled), _SAMPLE_ROWS))
+    rows = split_rows(io.BytesIO(data), separator)
+    return list(islice((row for row in rows if row.filled), _SAMPLE_ROWS))
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -117,4 +123,4 @@ def _has_edge_data(row: Row) -> bool:
     """Whether two plain words come before a weight, or NetworkX's dictionary of attributes."""
     if len(row.cells) < 3 or re.search("[,;|]", "".join(row.cells[:2])):
         return False
-    return row.cells[2].startswith("{") or is_number(row.cells[2].replace(",", ".", 1))
+    return row.cells[2].startswith("{") or is_amount(row.cells[2])

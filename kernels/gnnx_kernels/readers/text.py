@@ -2,22 +2,24 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zlib
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import psutil
+from gnnx_kernels.runtime.memory import require_memory
 
-_OPENERS: dict[str, Callable[..., IO[bytes] | Any]] = {
+_OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".xz": lzma.open,
     ".bz2": bz2.open,
 }
 _BLOCK_BYTES = 1 << 24
-# Reading takes a few times the size of the text.
-_SHARE_OF_MEMORY = 4
+# Memory that reading needs for each byte of text.
+_BYTES_A_BYTE = 4
 
 
 class BadLine(ValueError):
@@ -71,6 +73,10 @@ def line_at(data: bytes, offset: int) -> int:
     return data.count(b"\n", 0, offset) + 1
 
 
+def line_start(data: bytes, line: int) -> int:
+    return sum(map(len, islice(io.BytesIO(data), line - 1)))
+
+
 def excerpt(text: str | bytes) -> str:
     """Quote a short, printable piece of a file for an error message."""
     text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
@@ -78,17 +84,19 @@ def excerpt(text: str | bytes) -> str:
 
 
 def _read_bytes(path: Path) -> bytes:
-    blocks: list[bytes] = []
-    limit = psutil.virtual_memory().available // _SHARE_OF_MEMORY
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+    opener = _OPENERS.get(path.suffix.lower())
+    if opener is None:
+        _require_room(path.stat().st_size)
+        return path.read_bytes()
+    text = io.BytesIO()
+    with opener(path) as file:
         try:
-            while block := file.read(_BLOCK_BYTES):
-                blocks.append(block)
-                if (len(blocks) - 1) * _BLOCK_BYTES > limit:
-                    raise MemoryError(
-                        f"its text is over {limit / 1e9:.1f} GB, a quarter of the free memory; "
-                        "build a SciPy matrix from it in pieces, or use a larger machine."
-                    )
+            while text.write(file.read(_BLOCK_BYTES)):
+                _require_room(text.tell())
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"it is damaged or cut short ({error}); copy it again.") from None
-    return b"".join(blocks)
+    return text.getvalue()
+
+
+def _require_room(text_bytes: int) -> None:
+    require_memory(text_bytes * _BYTES_A_BYTE, "reading it", "build a SciPy matrix in pieces")
