@@ -82,7 +82,9 @@ def _count_in_words(first: int, size: int, shift: int, scratch: Any, packed: np.
             packed[np.uint64(edges[hit])] += np.uint64(cliques << shift | 1)
             sums[heads[hit]] += cliques
             twice += cliques
-        packed[first + i] += np.uint64((sums[i] + twice) >> 1 << shift | popcount(words[i]))
+        sums[i] += twice
+    for i in range(size):
+        packed[first + i] += np.uint64(sums[i] >> 1 << shift | popcount(words[i]))
 
 
 @kernel
