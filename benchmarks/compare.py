@@ -85,7 +85,7 @@ def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | str
             return
         if size == total:
             yield trial
-            add_runs(trial, call, budget.repeats)
+            add_runs(trial, call, budget.repeats, slow=budget.whole)
             yield trial
             return
 

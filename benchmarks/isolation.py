@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 import time
 import warnings
@@ -31,6 +32,7 @@ def describe(error: BaseException) -> str:
 
 def _serve(work: Callable[[], Iterable[Any]], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends this process on Ctrl-C
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # FGLT prints from C++
     gc.freeze()  # a collection would otherwise copy every inherited page
     warnings.simplefilter("ignore")
     try:

@@ -1,6 +1,5 @@
 """What this machine offers: cores, a GPU, and the versions of everything that is timed."""
 
-import os
 import platform
 from functools import cache
 from importlib import metadata
@@ -8,7 +7,9 @@ from pathlib import Path
 
 import psutil
 
+import gnnx_kernels as gk
 from benchmarks.isolation import isolated
+from gnnx_kernels.runtime.threads import available_threads
 from gnnx_kernels.version import __version__
 
 PACKAGES = (
@@ -28,10 +29,7 @@ PACKAGES = (
 
 def threads() -> int:
     """The threads that gnnx and every peer may use: the CPU affinity, or OMP_NUM_THREADS."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(wanted)) if wanted.isdigit() and int(wanted) else cores
+    return available_threads()
 
 
 @cache
@@ -40,8 +38,6 @@ def why_no_gpu() -> str | None:
 
     def probe() -> list[str | None]:
         from numba import cuda
-
-        import gnnx_kernels as gk
 
         if not cuda.is_available():
             return ["no CUDA device was found"]

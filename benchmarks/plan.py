@@ -7,7 +7,7 @@ from benchmarks.compare import Budget
 from benchmarks.graphs import BenchGraph, Source, representatives
 from benchmarks.jobs import JOBS, Job
 
-HEADLINE = Budget(repeats=1.5, whole=7, limit=60)
+HEADLINE = Budget(repeats=1.5, whole=4, limit=60)
 BRIEF = Budget(repeats=0.25, whole=0.5, limit=5, longest=30)
 
 # Jobs by the kind of graph. The headline rows get a generous budget in every run.

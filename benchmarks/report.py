@@ -22,6 +22,7 @@ LEGEND = (
     "Memory is the peak above what the process held before the call. "
     "Compile is time spent compiling or loading compiled code, which no other figure includes."
 )
+_UNITS = (1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns")
 
 
 @dataclass
@@ -32,13 +33,13 @@ class Table:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
 
 
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    scale, unit = next((pair for pair in _UNITS if abs(seconds) * pair[0] >= 1), _UNITS[-1])
     return f"{_figure(seconds * scale)} {unit}"
 
 

@@ -11,8 +11,8 @@ from gnnx.files import atomic_write
 
 FORMAT = 1
 
-# The fields that tell one record of a section from another.
-_IDENTITY = ("job", "graph", "input", "size", "threads")
+# The fields that tell one record of a section from another, as a label shows them.
+_IDENTITY = {"job": "{}", "graph": "{}", "input": "{}", "size": "{:,} edges", "threads": "on {}"}
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Results:
     @staticmethod
     def label(section: str, record: Record) -> str:
         """What a record is of."""
-        parts = [str(record[key]) for key in _IDENTITY if key in record]
+        parts = [form.format(record[key]) for key, form in _IDENTITY.items() if key in record]
         return ", ".join(parts if section == "peers" else [section, *parts])
 
     def records(self) -> Iterator[tuple[str, Record]]:

@@ -67,7 +67,7 @@ def run(
                 results.seconds = earlier + elapsed
                 _write(results, stem)
                 label, line = results.label(section, record), report.progress_line(record)
-                console.print(f"{elapsed:5.0f} s  {label:34} {line}", soft_wrap=True)
+                console.print(f"{elapsed:5.0f} s  {label:42} {line}", soft_wrap=True)
         results.finished = True
     finally:
         _write(results, stem)

@@ -15,6 +15,9 @@ from numba.core import event
 
 MOST_RUNS = 25
 FEWEST_RUNS = 3
+SLOW_SECONDS = 1.5  # a longer call of gnnx's may run only once
+VERY_SLOW_SECONDS = 10  # and one longer than this always does
+MUCH_MEMORY = 10**8
 
 
 @dataclass
@@ -89,16 +92,18 @@ def time_once(name: str, call: Callable[[], Any]) -> tuple[Measurement, Any]:
         if before is not None:
             measurement.peak_bytes = max(0, _status_bytes("VmHWM") - before)
         # A long run is too dear to repeat, and taking the compiler's time off it is exact enough.
-        if not compiling or seconds - compiling > 10:
+        if not compiling or seconds - compiling > VERY_SLOW_SECONDS:
             break
     return measurement, result
 
 
-def add_runs(measurement: Measurement, call: Callable[[], Any], seconds: float) -> None:
-    """Repeat for about `seconds`: at least three runs in all, unless one alone takes longer."""
+def add_runs(
+    measurement: Measurement, call: Callable[[], Any], seconds: float, slow: float
+) -> None:
+    """Repeat for about `seconds`, and to three runs in all unless the call is slow."""
     runs = measurement.runs
     while len(runs) < MOST_RUNS and (
-        sum(runs) < seconds or (len(runs) < FEWEST_RUNS and min(runs) < seconds)
+        sum(runs) < seconds or (len(runs) < FEWEST_RUNS and min(runs) < slow)
     ):
         runs.append(_clock(call)[0])
 
@@ -106,5 +111,7 @@ def add_runs(measurement: Measurement, call: Callable[[], Any], seconds: float) 
 def measure(name: str, call: Callable[[], Any], seconds: float) -> tuple[Measurement, Any]:
     """Time a call repeatedly, and return its first result too."""
     measurement, result = time_once(name, call)
-    add_runs(measurement, call, seconds)
+    # The first touch of much fresh memory can take longer than the work, on a VM above all.
+    hungry = (measurement.peak_bytes or 0) > MUCH_MEMORY
+    add_runs(measurement, call, seconds, slow=VERY_SLOW_SECONDS if hungry else SLOW_SECONDS)
     return measurement, result

@@ -70,34 +70,49 @@ class Dijkstra(_AnchorPeer):
 
 
 class GraphBlasSearch(_AnchorPeer):
-    """Masked products for a batch of sets at once, pulling when the frontier is large."""
+    """Masked products that push a small frontier and pull a large one.
+
+    Where a level is too little work to hide Python's overhead, sets are batched in a matrix.
+    """
 
     name = "GraphBLAS search"
     needs = ("graphblas",)
+    most_edges_to_batch = 100_000
 
     def prepare(self) -> None:
+        import graphblas
+
+        self.gb = graphblas
         self.adjacency = graphblas_matrix(self.graph, bool)
 
     def bind(self, sample: np.ndarray) -> Call:
-        sets, batch = self.sets(sample), max(1, 2**20 // self.graph.num_nodes)
-        return lambda: [self._search(sets[i : i + batch]) for i in range(0, len(sets), batch)]
+        sets, graph = self.sets(sample), self.graph
+        if graph.num_edges > self.most_edges_to_batch and not graph.is_road_like:
+            return lambda: [self._one(anchors) for anchors in sets]
+        batch = max(1, 2**20 // graph.num_nodes)
+        return lambda: [self._batch(sets[i : i + batch]) for i in range(0, len(sets), batch)]
 
-    def _search(self, sets: list[np.ndarray]) -> np.ndarray:
-        import graphblas as gb
+    def _one(self, anchors: np.ndarray) -> np.ndarray:
+        frontier = self.gb.Vector.from_coo(anchors, True, size=self.graph.num_nodes)
+        return self._search(frontier, frontier.vxm, frontier.size / 20)[None]
 
-        shape = {"nrows": len(sets), "ncols": self.graph.num_nodes}
+    def _batch(self, sets: list[np.ndarray]) -> np.ndarray:
         rows = np.repeat(np.arange(len(sets)), [len(anchors) for anchors in sets])
-        frontier = gb.Matrix.from_coo(rows, np.concatenate(sets), True, **shape)
-        distance = gb.Matrix(np.int32, **shape)
+        frontier = self.gb.Matrix.from_coo(
+            rows, np.concatenate(sets), True, nrows=len(sets), ncols=self.graph.num_nodes
+        )
+        return self._search(frontier, frontier.mxm, frontier.nrows * frontier.ncols / 8)
+
+    def _search(self, frontier: Any, times: Any, pull_from: float) -> np.ndarray:
+        distance = frontier.dup(np.int32, clear=True)
         distance.ss.config["sparsity_control"] = "bitmap"
-        any_pair, level = gb.semiring.any_pair[bool], 0
-        unseen = len(sets) * self.graph.num_nodes
+        any_pair, level = self.gb.semiring.any_pair[bool], 0
         while size := frontier.nvals:
             distance(frontier.S) << level
-            level, unseen = level + 1, unseen - size
+            level += 1
             # The matrix is symmetric; naming its transpose makes GraphBLAS pull.
-            step = self.adjacency.T if 20 * size > unseen else self.adjacency
-            frontier(~distance.S, replace=True) << frontier.mxm(step, any_pair)
+            step = self.adjacency.T if size > pull_from else self.adjacency
+            frontier(~distance.S, replace=True) << times(step, any_pair)
         return distance.to_dense(-1)
 
     def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:

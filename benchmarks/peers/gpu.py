@@ -1,6 +1,5 @@
 """gnnx on a GPU, run as a peer is: in a process of its own, and held to the CPU's result."""
 
-from dataclasses import astuple, is_dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +12,7 @@ if TYPE_CHECKING:
 
 def arrays_of(result: Any) -> list[np.ndarray]:
     """The arrays that make up any kernel's result."""
-    if isinstance(result, np.ndarray):
-        return [result]
-    parts = astuple(result) if is_dataclass(result) else result  # type: ignore[arg-type]
-    return [np.asarray(part) for part in parts]
+    return list(result) if isinstance(result, tuple) else [result]
 
 
 def on_gpu(job: "Job") -> type[Peer]:

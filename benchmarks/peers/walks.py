@@ -44,7 +44,7 @@ class ByBlocks(Peer):
     unit = "runs of 16 nodes"  # neighbouring ids share cache lines in a whole run too
     run = 16
     rtol = 1e-12  # counts are rounded past 2**53
-    block_entries = 2**22
+    block_entries = 2**21
 
     def prepare(self) -> None:
         self.length = self.arguments["length"]
@@ -154,7 +154,7 @@ class GraphBlasHalfPowers(ByBlocks):
 
     name = "GraphBLAS half powers"
     needs = ("graphblas",)
-    block_entries = 2**24
+    block_entries = 2**22
 
     def prepare(self) -> None:
         super().prepare()

@@ -78,6 +78,12 @@ def test_cliques_are_checked(kind):
     assert "cliques" in peer.disagreement((triangles, 0 * cliques), theirs, everything)
 
 
+def test_graphblas_agrees_a_set_at_a_time_too():
+    peer, ours, everything = prepared("anchors", distances.GraphBlasSearch, "hubs")
+    peer.most_edges_to_batch = 0
+    assert peer.disagreement(ours, peer.bind(everything)(), everything) is None
+
+
 def test_a_tie_between_anchors_must_go_to_the_first():
     path = BenchGraph.from_edges(
         "path", "test", Edges(np.arange(2), np.arange(1, 3), np.array([4]))
