@@ -9,7 +9,7 @@ def known_name(name: str, known: Iterable[str], kind: str) -> str:
 
     >>> known_name("GIN", ["gcn", "gin"], "model")
     'gin'
-    >>> known_name("ginn", ["gcn", "gin"], "model")
+    >>> known_name("ginn", ["gat", "gcn", "gin", "pgnn"], "model")
     Traceback (most recent call last):
     ValueError: Unknown model 'ginn': did you mean 'gin'?
     """
@@ -17,6 +17,6 @@ def known_name(name: str, known: Iterable[str], kind: str) -> str:
     wanted = name.strip().lower()
     if wanted in names:
         return names[wanted]
-    if close := get_close_matches(wanted, names, n=1):
+    if len(names) > 3 and (close := get_close_matches(wanted, names, n=1)):
         raise ValueError(f"Unknown {kind} {name!r}: did you mean {names[close[0]]!r}?")
     raise ValueError(f"Unknown {kind} {name!r}: choose from {', '.join(names.values())}.")

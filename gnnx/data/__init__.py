@@ -1,7 +1,7 @@
 """Files to one packed data set type, with its splits and metric."""
 
 from gnnx.data.catalog import dataset_names, load_dataset, load_structure
-from gnnx.data.dataset import Dataset, Edges, Features, Pairs
+from gnnx.data.dataset import Dataset, Edges, Features, Pairs, undirected
 
 __all__ = [
     "Dataset",
@@ -11,4 +11,5 @@ __all__ = [
     "dataset_names",
     "load_dataset",
     "load_structure",
+    "undirected",
 ]

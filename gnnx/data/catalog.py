@@ -44,9 +44,11 @@ def _open(name_or_path: str | os.PathLike[str]) -> Dataset | OgbFolder | Planeto
     text = os.fspath(name_or_path)
     path = Path(text).expanduser()
     name = _as_name(text)
-    is_name = name in (*GENERATED, *planetoid.NAMES, *ogb_entries())
+    names = {known.lower(): known for known in (*GENERATED, *planetoid.NAMES, *ogb_entries())}
+    is_name = name in names
     # A folder that merely has a data set's name, such as that of a run, does not hide the set.
-    if (path / "raw").is_dir() or any(path.glob("ind.*")) or (path.exists() and not is_name):
+    holds_data = (path / "raw").is_dir() or any(path.glob("ind.*"))
+    if name and (holds_data or (path.exists() and not is_name)):
         return _open_folder(path)
     if len(path.parts) > 1:
         raise FileNotFoundError(f"There is no folder {path}: check the path, or give a name.")
@@ -54,7 +56,7 @@ def _open(name_or_path: str | os.PathLike[str]) -> Dataset | OgbFolder | Planeto
         prefixed = [known for known in ogb_entries() if known.partition("-")[2] == name]
         if len(prefixed) == 1:
             raise ValueError(f"Unknown data set {text!r}: did you mean {prefixed[0]!r}?")
-        name = known_name(text, dataset_names(), "data set")
+    name = names[name] if is_name else known_name(text, dataset_names(), "data set")
     if name in GENERATED:
         return GENERATED[name]()
     return _open_planetoid(name) if name in planetoid.NAMES else _open_ogb(ogb_entries()[name])

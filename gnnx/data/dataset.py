@@ -73,6 +73,18 @@ class Dataset:
     held_out: dict[str, Pairs] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        lower, upper = self.src[::2], self.dst[::2]
+        if not (
+            np.array_equal(lower, self.dst[1::2])
+            and np.array_equal(upper, self.src[1::2])
+            and (lower < upper).all()
+            and (np.diff(pair_keys(lower, upper, self.num_nodes)) > 0).all()
+        ):
+            raise ValueError(
+                f"The edges of {self.name} are not packed: make them with gnnx.data.undirected."
+            )
+
     @property
     def num_graphs(self) -> int:
         return len(self.graph_sizes)

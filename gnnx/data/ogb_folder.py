@@ -248,7 +248,7 @@ def _load_arrays(path: Path) -> dict:
     try:
         with torch.serialization.safe_globals(allowed):
             content = torch.load(path, weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError):
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError, OSError):
         content = None
     if not isinstance(content, dict):
         raise damaged(path, "is damaged or holds something other than a dict of arrays")

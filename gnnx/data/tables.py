@@ -28,9 +28,13 @@ def read_table(
         raise ValueError(
             f"{path} has {where}: save it as comma-separated numbers with no header or title."
         )
-    table = frame.to_numpy()
+    table = frame.to_numpy(copy=True)  # pandas hands out read-only views
     if table.dtype.kind == "f":
-        table = _without_blanks(table, path, rows, missing)
+        blank = np.isnan(table).all(axis=1)
+        table = _without_blanks(table, blank, path, rows, missing)
+        # Rows of bare commas, as spreadsheets leave them, make pandas read integers as floats.
+        if blank.any() and not missing and (table == np.floor(table)).all():
+            table = table.astype(np.int64)
     if columns is not None and table.shape[1] != columns:
         raise damaged(path, f"has {table.shape[1]} columns where {columns} are expected")
     if rows is not None and len(table) != rows:
@@ -56,8 +60,9 @@ def damaged(path: Path, problem: str) -> ValueError:
     return ValueError(f"{path} {problem}: correct the file, or restore it from its source.")
 
 
-def _without_blanks(table: np.ndarray, path: Path, rows: int | None, missing: bool) -> np.ndarray:
-    blank = np.isnan(table).all(axis=1)
+def _without_blanks(
+    table: np.ndarray, blank: np.ndarray, path: Path, rows: int | None, missing: bool
+) -> np.ndarray:
     if not missing:
         table = table[~blank]
     elif rows is not None and blank[rows:].all():

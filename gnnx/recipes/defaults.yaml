@@ -4,7 +4,7 @@
 
 - when: {task: graph}
   use: {model: gin, layers: 4, width: 128, dropout: 0.2, residual: true, epochs: 60, batch_size: 64,
-        schedule: cosine, cycle_length: 6, walk_length: 8}
+        schedule: cosine, walk_length: 8, return_length: 16, identity_length: 10, cycle_length: 6}
 - when: {dataset: rings}
   use: {model: idgnn-fast, layers: 3, width: 64, dropout: 0.0, epochs: 10, lr: 0.003}
 - when: {dataset: ogbg-molhiv}

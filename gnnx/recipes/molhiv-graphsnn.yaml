@@ -1,3 +1,14 @@
+# GraphSNN with a virtual node on ogbg-molhiv. The settings were chosen on validation scores.
 dataset: ogbg-molhiv
 model: graphsnn
 virtual_node: true
+lam: 2
+layers: 5
+width: 128
+dropout: 0.5
+residual: false
+epochs: 40
+batch_size: 128
+lr: 0.001
+schedule: constant
+averaging: 0.999

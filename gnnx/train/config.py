@@ -42,6 +42,7 @@ class Config(Architecture):
     weight_decay: float = Field(0.0, ge=0)
     schedule: Annotated[str, named(("constant", "cosine"), "schedule")] = "constant"
     clip: float | None = Field(None, gt=0)
+    averaging: float = Field(0.0, ge=0, lt=1)
     eval_every: int = Field(1, ge=1)
     seed: Seed = 0
     seeds: int = Field(1, ge=1)

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import copy
 import math
 import time
 from dataclasses import dataclass
@@ -52,6 +53,9 @@ class _Trainer:
         self.optimizer = torch.optim.Adam(
             self.parameters, self.config.lr, weight_decay=self.config.weight_decay, fused=True
         )
+        # The network that is scored and saved: a moving average of the trained one, if asked for.
+        self.scored = copy.deepcopy(self.network) if self.config.averaging else self.network
+        self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
         self.epoch = 0
         self.steps = 0
         self.total_steps = self.config.epochs * task.steps_per_epoch
@@ -75,16 +79,16 @@ class _Trainer:
                 history.append({"epoch": self.epoch, "loss": loss, "valid": valid})
                 if not best_epoch or is_better(metric, valid, best):
                     best_epoch, best = self.epoch, valid
-                    weights = {k: v.clone() for k, v in self.network.state_dict().items()}
+                    weights = {k: v.clone() for k, v in self.scored.state_dict().items()}
                 status = f"loss {loss:.4f}, valid {metric} {valid:.4f} (best {best:.4f})"
                 self.report(self.steps / self.total_steps, status)
                 is_due = is_last or time.perf_counter() - last_line > _SECONDS_BETWEEN_LINES
                 if self.show_progress and is_due:
                     console.print(f"Seed {self.seed}, epoch {self.epoch}/{config.epochs}: {status}")
                     last_line = time.perf_counter()
-        self.network.load_state_dict(weights)
+        self.scored.load_state_dict(weights)
         test = self.score("test")
-        return Fit(self.seed, self.network, best_epoch, best, test, np.median(seconds), history)
+        return Fit(self.seed, self.scored, best_epoch, best, test, np.median(seconds), history)
 
     def train_epoch(self) -> float:
         self.network.train()
@@ -100,12 +104,16 @@ class _Trainer:
             self.optimizer.step()
             self.optimizer.zero_grad()
             self.steps += 1
+            if self.config.averaging:
+                # Early on the average is short, so that it forgets the untrained weights.
+                share = max(1 - self.config.averaging, 9 / (self.steps + 8))
+                torch._foreach_lerp_(self.averages, self.latest, share)
             self.report(self.steps / self.total_steps)
         return total / self.task.steps_per_epoch
 
     @torch.no_grad()
     def score(self, part: str) -> float:
-        return self.task.score(self.network.eval(), part)
+        return self.task.score(self.scored.eval(), part)
 
     def diagnose(self, symptom: str) -> str:
         stopped = f"Training stopped in epoch {self.epoch} of seed {self.seed}, as {symptom}"
@@ -118,6 +126,10 @@ class _Trainer:
             f"{stopped} after {self.steps} updates: the weights diverged, so set lr below "
             f"{self.config.lr:g}, or set clip=1."
         )
+
+
+def _float_state(network: Network) -> list[torch.Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
 
 
 def _rate(config: Config, done: float) -> float:
