@@ -153,7 +153,13 @@ def edge_positions(graph: Graph, edges: inputs.EdgeList, threads: int | None) ->
     """Where each of the caller's edges is in `graph`; -1 for a loop or a stored zero."""
     positions = np.empty(edges.src.size, np.int64)
     arguments = *graph.arrays, edges.src, edges.dst, positions
-    run(csr.locate_edges, *arguments, items=positions.size, cost=20 * positions.size, threads=threads)
+    run(
+        csr.locate_edges,
+        *arguments,
+        items=positions.size,
+        cost=20 * positions.size,
+        threads=threads,
+    )
     if edges.present is not None:
         positions[~edges.present] = -1
     return positions

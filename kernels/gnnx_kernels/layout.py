@@ -10,6 +10,12 @@ from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import claim, pending, run, run_serial
 
 VECTOR_BITS = 32 * LANES
+HUB_WEDGES_PER_EDGE = 10
+
+
+def has_hubs(graph: Graph) -> bool:
+    """Whether the node at the end of a random edge has many neighbours."""
+    return graph.wedges > HUB_WEDGES_PER_EDGE * graph.indices.size
 
 
 @kernel

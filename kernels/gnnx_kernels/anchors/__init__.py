@@ -10,13 +10,15 @@ from gnnx_kernels import layout
 from gnnx_kernels.anchors import cpu
 from gnnx_kernels.checks import MAX_NODES, Device, id_array, node_array, whole_number
 from gnnx_kernels.graph import Graph, GraphLike, prepare
-from gnnx_kernels.runtime.memory import aligned, read_only, result_arrays, threads_that_fit
+from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run, run_serial
 
 TILE_NODES = 1024  # a tile's keys stay in the second-level cache
 LEAST_SETS_FOR_LANES = 3
+SETS_TO_RENUMBER = 128  # with this many, it pays to put the hubs side by side
 EDGES_PER_BIT_VECTOR = 10  # a row of bits beats a row of ids from this density on
+_SAME_NUMBERS = np.empty(0, np.int64)
 
 
 def anchor_distances(
@@ -78,7 +80,8 @@ def _flatten(anchor_sets: Iterable[Any], num_nodes: int) -> tuple[np.ndarray, np
         for anchors in anchor_sets
     ]
     offsets = np.fromiter(accumulate(map(len, sets), initial=0), np.int64, len(sets) + 1)
-    return node_array(np.concatenate(sets) if sets else (), num_nodes, "An anchor set"), offsets
+    anchors = node_array(np.concatenate(sets) if sets else (), num_nodes, "An anchor set")
+    return anchors.astype(np.uint32), offsets
 
 
 def _search(
@@ -103,11 +106,15 @@ def _search(
     threads = threads_that_fit(threads, 8 * (min(LANES, num_sets) + 2) * size)
 
     if not dense and num_sets >= LEAST_SETS_FOR_LANES:
-        hard = np.zeros(cuts.size - 1, np.int64)
+        hard, hubs = np.zeros(cuts.size - 1, np.int64), layout.has_hubs(graph)
+        sweeps = graph.arrays, _SAME_NUMBERS, not hubs
+        if hubs and cuts.size == 2 and num_sets >= SETS_TO_RENUMBER and not graph.directed:
+            ranked, order = layout.by_degree(graph)
+            sweeps = ranked.arrays, layout.sort_by(order, num_nodes), False
 
         def in_lanes(work: np.ndarray) -> None:
             scratch = aligned(size * LANES, np.uint32), np.empty(size, np.uint16)
-            cpu.search_in_lanes(work, problem, scratch, results, done, hard)
+            cpu.search_in_lanes(work, problem, sweeps, scratch, results, done, hard)
 
         run(in_lanes, items=done.size, cost=cost, threads=threads)
         if 0 not in done.tobytes():
@@ -121,6 +128,7 @@ def _search(
             np.empty(size + 1, np.int64),
             np.empty(size, np.uint8),
             np.empty(0 if bits is None else bits.shape[1], np.uint32),
+            np.empty((cpu.STAGED_ROWS, 2, LANES), np.uint32),
         )
         cpu.search_in_queues(work, problem, scratch, results, done, bits)
 
@@ -134,4 +142,4 @@ def _group_by_tile(
     bounds = np.zeros((cuts.size - 1) * (offsets.size - 1) + 2, np.int64)
     members = np.empty_like(anchors)
     run_serial(cpu.group_anchors, anchors, offsets, tile_of, bounds, members, cost=8 * members.size)
-    return read_only(members), bounds[:-1]
+    return members, bounds[:-1]

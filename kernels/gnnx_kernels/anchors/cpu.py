@@ -9,13 +9,23 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import kernel, routine
+from gnnx_kernels.runtime.compiler import inline, kernel, routine
 from gnnx_kernels.runtime.intrinsics import lowest_bit, prefetch
-from gnnx_kernels.runtime.simd import LANES, less, load, minimum, splat, store
+from gnnx_kernels.runtime.simd import (
+    LANES,
+    gather,
+    less,
+    load,
+    splat,
+    store,
+    store_first,
+    where_less,
+)
 from gnnx_kernels.runtime.threads import claim, pending
 
-_AHEAD = 8  # rows of the result fetched before they are written
-_SWEEP_BUDGET = 1.0  # passes over the tile, for each set, before queues are the better bet
+STAGED_ROWS = 64
+_ROWS_AHEAD, _EDGES_AHEAD = 16, np.uint64(24)  # how early memory is asked for
+_SWEEP_BUDGET = 0.5  # passes over the tile, for each set, before queues are the better bet
 
 
 @kernel
@@ -41,18 +51,14 @@ def group_anchors(
 
 
 @routine
-def _relax(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    first: int,
-    size: int,
-    step: int,
-    budget: float,
-    keys: np.ndarray,
-    dirty: np.ndarray,
-) -> bool:
-    """Sweep up and down the tile until no key falls. False if the budget runs out first."""
-    spent, start, stride = 0, 0, 1
+def _relax(graph: Any, tile: Any, step: int, budget: float, alternate: bool, scratch: Any) -> bool:
+    """Sweep the tile until no key falls. False if the budget runs out first.
+
+    Sweeping up and down by turns carries keys along paths either way, but only upward sweeps can
+    ask for memory ahead, which is what counts on a graph with hubs.
+    """
+    (indptr, indices), (first, size), (keys, dirty) = graph, tile, scratch
+    spent, start, stride, last = 0, 0, 1, np.uint64(indices.size - 1)
     while spent <= budget:
         before = spent
         for i in range(size):
@@ -62,28 +68,30 @@ def _relax(
                 offer = load(keys, node * LANES) + splat(np.uint32(step))
                 spent += degree(indptr, first + node) + 1
                 for edge in row(indptr, first + node):
+                    prefetch(keys, (indices[min(edge + _EDGES_AHEAD, last)] - first) * LANES)
                     neighbour = np.uint64(indices[edge] - first)
                     held = load(keys, neighbour * LANES)
-                    store(keys, neighbour * LANES, minimum(offer, held))
+                    store(keys, neighbour * LANES, where_less(offer, held, offer, held))
                     dirty[neighbour] |= less(offer, held)
         if spent == before:
             return True
         spent += size // 8
-        start, stride = size - 1 - start, -stride
+        if alternate:
+            start, stride = size - 1 - start, -stride
     return False
 
 
 @routine
 def _search_in_lanes(
-    graph: Any, tile: Any, sets: Any, max_hops: int, scratch: Any, results: Any
+    sweeps: Any, tile: Any, sets: Any, max_hops: int, scratch: Any, results: Any
 ) -> bool:
     """Search all the sets at once, one to a lane. False if queues would do better.
 
     A key is ``hops << shift | place in members``, so one minimum finds the nearest anchor and
     breaks ties. On a small-world graph the keys settle within a few sweeps.
     """
-    (indptr, indices), (first, size), (members, bounds, column) = graph, tile, sets
-    (keys, dirty), (distance, nearest) = scratch, results
+    (graph, rank, alternate), (first, size), (members, bounds, column) = sweeps, tile, sets
+    indptr, (keys, dirty) = graph[0], scratch
     lanes, base, shift = bounds.size - 1, bounds[0], 0
     while (bounds[lanes] - base) >> shift:
         shift += 1
@@ -96,42 +104,50 @@ def _search_in_lanes(
         dirty[node] = 0
     for lane in range(lanes):
         for i in range(bounds[lane + 1] - 1, bounds[lane] - 1, -1):  # the first of a repeat wins
-            node = members[i] - first
+            node = rank[members[i]] if rank.size else members[i] - first
             keys[node * LANES + lane], dirty[node] = i - base, 1
     budget = _SWEEP_BUDGET * lanes * (indptr[first + size] - indptr[first] + size)
-    if not _relax(indptr, indices, first, size, 1 << shift, budget, keys, dirty):
+    if not _relax(graph, tile, 1 << shift, budget, alternate, scratch):
         return False
-    deepest, width = -1, distance.shape[1]
+    nothing, own = splat(np.uint32(0xFFFFFFFF)), members[base:]
+    rim, limit, on_rim = splat(np.uint32(horizon - 1 << shift)), splat(np.uint32(unreached)), 0
     for node in range(size):
-        for lane in (0, LANES - 1):
-            prefetch(distance, (first + node + _AHEAD) * width + column + lane)
-            prefetch(nearest, (first + node + _AHEAD) * width + column + lane)
-        for lane in range(lanes):
-            key = np.int64(keys[np.uint64(node * LANES + lane)])
-            hops = key >> shift if key < unreached else -1
-            anchor = members[np.uint64(base + (key & ((1 << shift) - 1)))] if hops >= 0 else -1
-            distance[np.uint64(first + node), np.uint64(column + lane)] = hops
-            nearest[np.uint64(first + node), np.uint64(column + lane)] = anchor
-            deepest = max(deepest, hops)
-    return horizon > max_hops or deepest + 1 < horizon  # or else the keys ran out of bits
+        key = load(keys, (rank[node] if rank.size else node) * LANES)
+        place = where_less(key, limit, key & splat(np.uint32((1 << shift) - 1)), nothing)
+        hops = where_less(key, limit, key >> splat(np.uint32(shift)), nothing)
+        _write(results, first + node, column, lanes, hops, gather(own, place, nothing, nothing))
+        on_rim |= less(key, limit) & ~less(key, rim)
+    return horizon > max_hops or not on_rim  # or else the keys ran out of bits
+
+
+@inline
+def _write(results: Any, node: int, column: int, lanes: int, hops: Any, anchors: Any) -> None:
+    distance, nearest = results
+    width = distance.shape[1]
+    for lane in (0, LANES - 1):
+        prefetch(distance, (node + _ROWS_AHEAD) * width + column + lane)
+        prefetch(nearest, (node + _ROWS_AHEAD) * width + column + lane)
+    store_first(distance, node * width + column, hops, lanes)
+    store_first(nearest, node * width + column, anchors, lanes)
 
 
 @kernel
 def search_in_lanes(
-    work: np.ndarray, problem: Any, scratch: Any, results: Any, done: np.ndarray, hard: np.ndarray
+    work: np.ndarray, problem: Any, sweeps: Any, scratch: Any, results: Any, done: Any, hard: Any
 ) -> None:
     """Fill the blocks that lanes suit, and mark them `done`.
 
+    `sweeps` has the graph, each node's `rank` in it if it is renumbered, and whether to alternate.
     `hard[tile]` is the largest block of anchors that was too slow: fewer would be slower still.
     """
-    graph, cuts, members, bounds, max_hops = problem
+    _, cuts, members, bounds, max_hops = problem
     while pending(work):
         for item in claim(work):
             index, tile, sets = _block(item, cuts, members, bounds, results[0].shape[1])
             lanes = sets[1].size - 1
             crowd = (sets[1][lanes] - sets[1][0]) // lanes
             if crowd > hard[index] or crowd == 0:
-                done[item] = _search_in_lanes(graph, tile, sets, max_hops, scratch, results)
+                done[item] = _search_in_lanes(sweeps, tile, sets, max_hops, scratch, results)
                 if not done[item] and lanes == LANES:
                     hard[index] = max(hard[index], crowd)
 
@@ -202,8 +218,8 @@ def search_in_queues(
     listed in, so the first to reach a node is the one that wins the tie.
     """
     graph, cuts, members, bounds, max_hops = problem
-    (found, queue, unseen, unseen_bits), (distance, nearest) = scratch, results
-    width = distance.shape[1]
+    found, queue, unseen, unseen_bits, staged = scratch
+    width = results[0].shape[1]
     while pending(work):
         for item in claim(work):
             if done[item]:
@@ -217,7 +233,7 @@ def search_in_queues(
                 head, tail, hops = 0, 0, 0
                 for i in row(own, lane):
                     node = np.uint64(members[i] - first)
-                    queue[tail] = members[i] << 32 | np.int64(node)
+                    queue[tail] = np.int64(members[i]) << 32 | np.int64(node)
                     tail += unseen[node]
                     unseen[node] = 0
                     if bits is not None:
@@ -233,11 +249,12 @@ def search_in_queues(
                         tail = _expand_rows(graph, first, span, queue, unseen)
                     else:
                         tail = _expand_bits(bits, size, span, queue, unseen_bits)
-            for node in range(size):
-                for lane in (0, LANES - 1):
-                    prefetch(distance, (first + node + _AHEAD) * width + column + lane)
-                    prefetch(nearest, (first + node + _AHEAD) * width + column + lane)
+            for start in range(0, size, STAGED_ROWS):
+                rows = min(STAGED_ROWS, size - start)
                 for lane in range(own.size - 1):
-                    entry = found[lane, node]
-                    distance[np.uint64(first + node), np.uint64(column + lane)] = np.int32(entry)
-                    nearest[np.uint64(first + node), np.uint64(column + lane)] = entry >> 32
+                    for i in range(rows):
+                        entry = found[lane, np.uint64(start + i)]
+                        staged[i, 0, lane], staged[i, 1, lane] = entry, entry >> 32
+                for i in range(rows):
+                    near, anchors = load(staged, 2 * i * LANES), load(staged, (2 * i + 1) * LANES)
+                    _write(results, first + start + i, column, own.size - 1, near, anchors)

@@ -64,7 +64,7 @@ def cycle_counts(
         _fill_by_closed_forms(graph, np.asarray(counts), threads)
         return counts
     rows = None
-    if branching > walks.HUB_WEDGES_PER_EDGE:  # no path then leads through a larger hub
+    if layout.has_hubs(graph):  # no path then leads through a larger hub
         graph, rows = layout.by_degree(graph)
 
     def worker(work: np.ndarray) -> None:

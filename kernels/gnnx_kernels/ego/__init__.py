@@ -101,7 +101,9 @@ def ego_networks(
         # and the least of its quarters is not misled by a hub.
         sizes = measure(read_only(np.random.default_rng(0).choice(roots, _SAMPLE)))[:, 1:]
         means = (_BYTES @ sizes).reshape(4, -1).mean(axis=1)
-        require_memory(means.min() * roots.size / 2, "Even a low estimate of the ego networks", _REMEDY)
+        require_memory(
+            means.min() * roots.size / 2, "Even a low estimate of the ego networks", _REMEDY
+        )
     offsets = measure(roots).cumsum(axis=1)
     nodes, entries = offsets[:, -1].tolist()
     require_memory(_BYTES[0] * nodes + _BYTES[1] * entries, "The ego networks", _REMEDY)

@@ -36,7 +36,10 @@ def cut(
                     node = queue[inner]
                     head += np.uint64(1)
                     if write:
-                        node_ids[np.uint64(base + inner)], hop[np.uint64(base + inner)] = node, level
+                        node_ids[np.uint64(base + inner)], hop[np.uint64(base + inner)] = (
+                            node,
+                            level,
+                        )
                     if level == hops and degree(indptr, node) > _ENTRIES_PER_SEARCH * size:
                         for other in range(size):  # a hub on the rim: most of its row is outside
                             edge = find_edge(indptr, indices, node, queue[other])

@@ -75,10 +75,14 @@ def search(
                     return
                 if ahead[3] <= behind[3] + credit:
                     credit = max(0, credit - ahead[3])
-                    ahead, met = _grow(forward, ahead, backward[2], target if adjacent else -1, shared)
+                    ahead, met = _grow(
+                        forward, ahead, backward[2], target if adjacent else -1, shared
+                    )
                 else:
                     spent = behind[3]
-                    behind, met = _grow(backward, behind, forward[2], source if adjacent else -1, False)
+                    behind, met = _grow(
+                        backward, behind, forward[2], source if adjacent else -1, False
+                    )
                     credit += spent if shared and not met else 0
             result[pair] = ahead[2] + behind[2] if met else -1
             if not shared:

@@ -45,6 +45,25 @@ def _call(builder: Any, name: str, result: Any, operand: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [operand])
 
 
+def _call_masked(builder: Any, name: str, result: Any, operands: list[Any], aligned_at: int) -> Any:
+    operands.insert(aligned_at, cgutils.int32_t(4))
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.{name}")
+    return builder.call(function, operands)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    first = builder.insert_element(blank, value, cgutils.int32_t(0))
+    zeros = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
+    return builder.shuffle_vector(first, blank, zeros)
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    counts = _splat(builder, count)
+    return builder.icmp_unsigned("<", ir.Constant(counts.type, list(range(LANES))), counts)
+
+
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """``array.flat[offset : offset + LANES]``."""
@@ -68,26 +87,70 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_first(typing: Any, array: Any, offset: Any, vector: Any, count: Any) -> Any:
+    """``array.flat[offset : offset + count] = vector[:count]``, for 32-bit integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = element_pointer(context, builder, signature, arguments)
+        values, mask = arguments[2], _first_lanes(builder, arguments[3])
+        operands = [values, builder.bitcast(pointer, values.type.as_pointer()), mask]
+        _call_masked(builder, f"store.v{LANES}i32.p0", ir.VoidType(), operands, 2)
+        return context.get_dummy_value()
+
+    return types.void(array, offset, Vector(types.uint32), types.int32), generate
+
+
+@intrinsic
+def gather(typing: Any, array: Any, offsets: Any, bound: Any, other: Any) -> Any:
+    """``array[offsets]`` in the lanes where ``offsets < bound``, and `other` elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        wide = ir.VectorType(ir.IntType(64), LANES)
+        sizes = ir.Constant(wide, [4] * LANES)
+        start = _splat(builder, builder.ptrtoint(data, wide.element))
+        addresses = builder.add(start, builder.mul(builder.zext(arguments[1], wide), sizes))
+        pointers = builder.inttoptr(addresses, ir.VectorType(data.type, LANES))
+        operands = [pointers, builder.icmp_unsigned("<", *arguments[1:3]), arguments[3]]
+        return _call_masked(
+            builder, f"gather.v{LANES}i32.v{LANES}p0", operands[2].type, operands, 1
+        )
+
+    vector = Vector(types.uint32)
+    return vector(array, vector, vector, vector), generate
+
+
+@intrinsic
+def where_less(typing: Any, left: Any, right: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes where ``left < right``, and `other` elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_unsigned("<", *arguments[:2]), *arguments[2:])
+
+    return left(left, left, left, left), generate
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """`value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        blank = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        first = builder.insert_element(blank, arguments[0], cgutils.int32_t(0))
-        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
-        return builder.shuffle_vector(first, blank, zeros)
+        return _splat(builder, arguments[0])
 
     return Vector(value)(value), generate
 
 
 @intrinsic
-def minimum(typing: Any, left: Any, right: Any) -> Any:
-    """The smaller of two unsigned integers in each lane."""
+def as_floats(typing: Any, vector: Any) -> Any:
+    """A vector of unsigned integers or of float64, as float64."""
+    floats = Vector(types.float64)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.icmp_unsigned("<", *arguments), *arguments)
+        if vector == floats:
+            return arguments[0]
+        return builder.uitofp(arguments[0], context.get_value_type(floats))
 
-    return left(left, left), generate
+    return floats(vector), generate
 
 
 @intrinsic
@@ -143,3 +206,4 @@ def _define_operator(operators: list[Any], integer: str, floating: str = "") -> 
 _define_operator([operator.add, operator.iadd], "add", "fadd")
 _define_operator([operator.mul], "mul", "fmul")
 _define_operator([operator.and_], "and_")
+_define_operator([operator.rshift], "lshr")

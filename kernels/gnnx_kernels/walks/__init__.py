@@ -15,7 +15,6 @@ from gnnx_kernels.walks import blocks, grouping, short
 
 MAX_LENGTH = 1_000_000
 SMALL_TILE = 512  # up to this many nodes, the order that they come in is as good as any
-HUB_WEDGES_PER_EDGE = 10
 
 
 def closed_walks(
@@ -60,7 +59,8 @@ def closed_walks(
     if length <= 4 and not graph.directed:
         short.fill(graph, np.asarray(walks), threads)
         return walks
-    _spread(graph, np.ones(graph.max_degree + 1), False, np.asarray(walks), threads)
+    weight_types = (np.float64,) if graph.directed else (np.uint32, np.float64)
+    _spread(graph, np.ones(graph.max_degree + 1), False, weight_types, np.asarray(walks), threads)
     if length * math.log2(graph.max_degree + 1) > 1023:
         finite = np.isfinite(walks.max(axis=0))
         if not finite.all():
@@ -109,47 +109,61 @@ def return_probabilities(
     (returns,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
     share = np.arange(float(self_loops), graph.max_degree + 1 + self_loops)
     share[1:] **= -1  # the first entry is right as it is: 1 with a loop, or else 0
-    _spread(graph, share, bool(self_loops), np.asarray(returns), threads)
+    _spread(graph, share, bool(self_loops), (np.float64,), np.asarray(returns), threads)
     return returns
 
 
 def _spread(
-    graph: Graph, share: np.ndarray, loops: bool, result: np.ndarray, threads: int | None
+    graph: Graph,
+    share: np.ndarray,
+    loops: bool,
+    weight_types: tuple[type, ...],
+    result: np.ndarray,
+    threads: int | None,
 ) -> None:
+    """Fill each block of rows, with the first of `weight_types` that can hold its weights."""
     size, length = result.shape
-    largest = size if size <= SMALL_TILE else int(np.diff(layout.tiles(graph, LANES)).max())
-    has_hubs = graph.wedges > HUB_WEDGES_PER_EDGE * graph.indices.size
+    todo, largest = _blocks(layout.tiles(graph, LANES // 2))
     if largest <= SMALL_TILE:
         sources = rows = np.arange(size)
-    elif has_hubs and not graph.directed and largest * LANES > size:
-        # Hubs side by side stay in the cache, and rows of equal length are well predicted.
+    elif not layout.has_hubs(graph):
+        sources = rows = grouping.by_patch(graph)
+    elif graph.directed or 2 * largest < size:
+        sources = rows = grouping.by_hub(graph)
+    else:  # hubs side by side stay in the cache, and rows of one length are well predicted
         graph, order = layout.by_degree(graph)
         sources = grouping.by_hub(graph)
         rows = order[sources]
-    else:
-        sources = rows = grouping.by_hub(graph) if has_hubs else grouping.by_patch(graph)
+        todo, largest = _blocks(np.array((0, size)))
     twin = size if graph.directed else 0
     if twin:
-        graph = _beside_reverse(graph)
-    most_nodes = min(graph.num_nodes, 2 * LANES * largest) + 2
-    most_arcs = min(graph.indices.size, most_nodes * graph.max_degree) + most_nodes
-    problem = graph.arrays, twin, loops, share, sources, rows
+        graph, largest = _beside_reverse(graph), 2 * size
+    most_arcs = min(graph.indices.size, largest * graph.max_degree) + largest
+    problem = graph.arrays, twin, loops, share, sources, rows, todo
 
-    def worker(work: np.ndarray) -> None:
+    def worker(work: np.ndarray, weight_type: type) -> None:
         ball = (
             np.zeros(graph.num_nodes, np.uint32),
-            np.empty(most_nodes, np.uint32),
-            np.empty(most_nodes),
+            np.empty(largest + 2, np.uint32),
+            np.empty(largest + 2),
             np.empty(most_arcs, np.uint32),
             np.empty(most_arcs, np.uint32),
         )
-        tables = aligned(most_nodes * LANES, np.float64), aligned(most_nodes * LANES, np.float64)
-        blocks.spread(work, problem, ball, tables, np.empty((length + 1) * LANES), result)
+        tables = aligned(2 * (largest + 1) * LANES, weight_type).reshape(2, -1)
+        sums = np.empty((length + 1) * LANES)
+        blocks.spread(work, problem, ball, (tables[0], tables[1]), sums, result)
 
-    threads = threads_that_fit(threads, (16 * LANES + 16) * most_nodes + 8 * most_arcs)
-    reached = min(most_arcs, LANES * graph.max_degree ** min(length // 2 + 1, 32))
-    count = -(-size // LANES)
-    run(worker, items=count, cost=count * (reached + LANES) * length, threads=threads)
+    threads = threads_that_fit(threads, (16 * LANES + 16) * largest + 8 * most_arcs)
+    reached = min(most_arcs, LANES * graph.max_degree ** min(length // 2 + 1, 32)) + LANES
+    for weight_type in weight_types:
+        if left := int(np.count_nonzero(todo[:, 1])):
+            run(worker, weight_type, items=len(todo), cost=left * reached * length, threads=threads)
+
+
+def _blocks(cuts: np.ndarray) -> tuple[np.ndarray, int]:
+    todo = np.empty((int(cuts[-1]) // LANES + cuts.size, 4), np.int64)
+    count, largest = blocks.cut_blocks(cuts, todo)
+    return todo[:count], largest
 
 
 def _beside_reverse(graph: Graph) -> Graph:

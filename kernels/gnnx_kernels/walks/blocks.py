@@ -2,24 +2,48 @@
 
 With f_k the weight that walks of k steps from v leave on each node, the diagonal entry for i + j
 steps is the dot product of f_i and f_j, so half the steps suffice and only two are kept. While
-the walks are local they run on a renumbered copy of the ball that they have reached, which for a
-molecule stays in the first-level cache. Once the ball covers much of the graph, they run on it all.
+the walks are local they run on a renumbered copy of the ball that they have reached. Once that
+covers much of their tile (a molecule, or a whole connected graph), they run on the tile itself.
 
 `share[d]` is the part of a node's weight that each of its d edges carries: 1 to count walks, and
-1 / d for probabilities. A directed graph comes beside its reverse, with node v's twin at
-``v + twin``, since there a dot product pairs walks from v with walks to v.
+1 / d for probabilities. Weights are float64, or for counts uint32, which halves the memory
+traffic. A directed graph comes beside its reverse, with node v's twin at ``v + twin``, since
+there a dot product pairs walks from v with walks to v.
 """
 
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import kernel, routine
-from gnnx_kernels.runtime.simd import LANES, load, splat, store
+from gnnx_kernels.runtime.compiler import inline, kernel, routine
+from gnnx_kernels.runtime.intrinsics import prefetch
+from gnnx_kernels.runtime.simd import LANES, as_floats, load, splat, store
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
-WIDE_BALL = 0.4  # the part of all edges from which a pass over the whole graph is faster
+WIDE_BALL = 0.3  # the part of a tile's edges from which a pass over all of them is faster
+_CACHED_NODES = 4096  # a table of more is worth asking for ahead
+_AHEAD = np.uint64(24)
+
+
+def _times(weights: Any, share: float) -> Any:
+    """``weights * share``, in compiled code. Whole weights are counts, whose shares are 1."""
+
+
+@overload(_times, strict=False, jit_options={"forceinline": True, "_nrt": False})
+def _choose_times(weights: Any, share: Any) -> Any:
+    if weights.dtype == types.float64:
+        return lambda weights, share: weights * splat(share)
+    return lambda weights, share: weights
+
+
+@inline
+def _fetch(table: np.ndarray, node: int) -> None:
+    prefetch(table, node * LANES)
+    if table.itemsize == 8:
+        prefetch(table, node * LANES + LANES // 2)
 
 
 @routine
@@ -42,32 +66,38 @@ def _grow(graph: Any, loops: bool, ball: Any, inner: int, size: int, arcs: int) 
 
 
 @routine
-def _step_in_ball(ball: Any, twin: int, inner: int, size: int, arcs: int, old: Any, new: Any) -> Any:
+def _weigh(indptr: Any, twin: int, share: np.ndarray, ball: Any, start: int, stop: int) -> int:
+    """Note the shares of the ball's new nodes, and count their edges."""
+    nodes, shares, arcs = ball[1], ball[2], 0
+    for i in range(np.uint64(start), np.uint64(stop)):
+        node = np.uint64(nodes[i] - twin if nodes[i] >= twin else np.int64(nodes[i]))
+        shares[i] = share[np.uint64(degree(indptr, node))]
+        arcs += degree(indptr, node)
+    return arcs
+
+
+@routine
+def _step_in_ball(
+    ball: Any, twin: int, inner: int, size: int, arcs: int, old: Any, new: Any
+) -> Any:
     """One step from the first `inner` nodes. Returns f_(k-1) . f_k and f_k . f_k."""
     place, nodes, shares, tails, heads = ball
-    odd = even = zero = splat(0.0)
     for i in range(size):
-        store(new, i * LANES, zero)
-    for arc in range(arcs):
+        store(new, i * LANES, splat(new.dtype.type(0)))
+    for arc in range(np.uint64(arcs)):
+        if size > _CACHED_NODES:
+            _fetch(new, heads[min(arc + _AHEAD, np.uint64(arcs - 1))])
         tail, head = tails[arc], heads[arc]
-        sent = load(old, tail * LANES) * splat(shares[tail])
+        sent = _times(load(old, tail * LANES), shares[tail])
         store(new, head * LANES, load(new, head * LANES) + sent)
-    if twin == 0:
-        for i in range(1, inner):
-            weights = load(new, i * LANES)
-            shared = weights * splat(shares[i])
-            odd, even = odd + shared * load(old, i * LANES), even + shared * weights
-        for i in range(inner, size):
-            weights = load(new, i * LANES)
-            even += weights * weights * splat(shares[i])
-    else:
-        for i in range(1, size):
-            if nodes[i] < twin:
-                other = place[nodes[i] + twin]
-                shared = load(new, i * LANES) * splat(shares[i])
-                even += shared * load(new, other * LANES)
-                if other < inner:
-                    odd += shared * load(old, other * LANES)
+    odd = even = splat(0.0)
+    for i in range(1, size):
+        if twin == 0 or nodes[i] < twin:
+            other = place[nodes[i] + twin] if twin else i
+            shared = as_floats(_times(load(new, i * LANES), shares[i]))
+            even += shared * as_floats(load(new, other * LANES))
+            if other < inner:
+                odd += shared * as_floats(load(old, other * LANES))
     return odd, even
 
 
@@ -77,59 +107,80 @@ def _close_in_ball(graph: Any, loops: bool, ball: Any, size: int, old: np.ndarra
     (indptr, indices), (place, nodes, shares, _, _) = graph, ball
     odd = splat(0.0)
     for i in range(1, size):
-        node = nodes[i]
-        own = load(old, i * LANES) * splat(shares[i])
-        around = own * splat(0.5 * loops)
+        node, around = nodes[i], splat(old.dtype.type(0))
         edge = np.int64(indptr[node + 1]) - 1
         while edge >= indptr[node] and indices[np.uint64(edge)] > node:
             other = place[indices[np.uint64(edge)]]
-            around += load(old, other * LANES) * splat(shares[other])
+            around += _times(load(old, other * LANES), shares[other])
             edge -= 1
-        odd += own * around
+        own = as_floats(_times(load(old, i * LANES), shares[i]))
+        odd += own * (as_floats(around) + own * splat(0.5 * loops))
     return odd + odd
 
 
 @routine
-def _step_in_graph(graph: Any, loops: bool, share: Any, old: Any, new: Any, keep: bool) -> Any:
-    """`_step_in_ball` for all nodes, on weights that are stored times their share."""
-    indptr, indices = graph
-    odd = even = zero = splat(0.0)
-    for node in range(indptr.size - 1):
-        before = load(old, node * LANES)
-        weights, more = before if loops else zero, zero
-        edge, stop = np.uint64(indptr[node]), np.uint64(indptr[node + 1])
-        while edge + np.uint64(1) < stop:  # two sums, so that one need not wait for the other
-            weights += load(old, indices[edge] * LANES)
-            more += load(old, indices[edge + np.uint64(1)] * LANES)
-            edge += np.uint64(2)
-        if edge < stop:
-            weights += load(old, indices[edge] * LANES)
-        weights += more
-        shared = weights * splat(share[np.uint64(degree(indptr, node))])
-        odd, even = odd + weights * before, even + weights * shared
+def _step_in_tile(
+    graph: Any, tile: Any, loops: bool, share: Any, old: Any, new: Any, keep: bool
+) -> Any:
+    """`_step_in_ball` for a whole tile, on weights that are stored times their share."""
+    (indptr, indices), (first, end) = graph, tile
+    odd = even = splat(0.0)
+    zero, last = splat(old.dtype.type(0)), np.uint64(indices.size - 1)
+    for node in range(np.uint64(first), np.uint64(end)):
+        before = load(old, (node - first) * LANES)
+        weights = before if loops else zero
+        if end - first > _CACHED_NODES:
+            for edge in row(indptr, node):
+                _fetch(old, indices[min(edge + _AHEAD, last)] - first)
+                weights += load(old, (indices[edge] - first) * LANES)
+        else:
+            for edge in row(indptr, node):
+                weights += load(old, (indices[edge] - first) * LANES)
+        shared = _times(weights, share[np.uint64(degree(indptr, node))])
+        odd += as_floats(weights) * as_floats(before)
+        even += as_floats(weights) * as_floats(shared)
         if keep:
-            store(new, node * LANES, shared)
+            store(new, (node - first) * LANES, shared)
     return odd, even
+
+
+@routine
+def _may_overflow(sums: np.ndarray, step: int, length: int, max_degree: int) -> bool:
+    """Whether a count could pass 32 bits in the next step, or this test is bound to fail later.
+
+    By Cauchy-Schwarz, f_(k+1) is at most ``sqrt(degree * f_k . f_k)``. Those dot products grow
+    by a rising factor, so the latest factor gives the least that they will reach.
+    """
+    for lane in range(LANES):
+        latest = sums[(step - 1) * LANES + lane]
+        factor = latest / max(sums[(step - 3) * LANES + lane], 1.0) if step > 2 else latest
+        for _ in range(step + 2, min(length, step + 128), 2):
+            latest *= factor
+        if latest * max_degree >= 1.8e19:
+            return True
+    return False
 
 
 @kernel
 def spread(
     work: np.ndarray, problem: Any, ball: Any, tables: Any, sums: np.ndarray, result: np.ndarray
 ) -> None:
-    """Fill `result[rows[i]]` for each block of `sources[i]`.
+    """Fill `result[rows[i]]` for the `sources[i]` of each block, and mark the block as done.
 
+    A block is ``(first source, sources, tile's start, tile's end)``, with no sources once done.
     The ball's nodes are numbered from 1; `place` is 0 elsewhere, and a table's row 0 is zero.
     """
-    graph, twin, loops, share, sources, rows = problem
+    graph, twin, loops, share, sources, rows, blocks = problem
     indptr, (place, nodes, shares, _, _), (old, new) = graph[0], ball, tables
-    length, num_nodes, zero = result.shape[1], indptr.size - 1, splat(0.0)
-    wide_arcs = WIDE_BALL * indptr[num_nodes]
-    can_widen = twin == 0 and nodes.size > num_nodes + 1
+    length, zero = result.shape[1], splat(old.dtype.type(0))
+    risky = old.itemsize == 4 and (length + 1) // 2 * np.log2(share.size) > 32
     shares[0] = 0.0
     while pending(work):
         for block in claim(work):
-            first = np.int64(block) * LANES
-            lanes = min(LANES, sources.size - first)
+            first, lanes = blocks[block, 0], blocks[block, 1]
+            start, end = tile = blocks[block, 2], blocks[block, 3]
+            if lanes == 0:
+                continue
             inner, size, arcs, wide = 1, 1, 0, False
             store(old, 0, zero)
             for i in range(2 * lanes if twin else lanes):
@@ -137,22 +188,27 @@ def spread(
                 node = sources[first + lane] + side
                 place[node], nodes[size] = size, node
                 store(old, size * LANES, zero)
-                old[size * LANES + lane] = 1.0
+                old[size * LANES + lane] = 1
                 size += 1
             ahead = _weigh(indptr, twin, share, ball, 1, size)
             for step in range(0, length, 2):
                 if cancelled(work):
                     return
-                if not wide and twin == 0 and step + 1 == length:
-                    store(sums, step * LANES, _close_in_ball(graph, loops, ball, size, old))
+                if risky and step and _may_overflow(sums, step, length, share.size):
                     break
-                if not wide and can_widen and arcs + ahead > wide_arcs:
-                    for node in range(num_nodes):
-                        i = place[node]
-                        store(new, node * LANES, load(old, i * LANES) * splat(shares[i]))
-                    old, new, wide = new, old, True
+                if not wide and twin == 0:
+                    if step + 1 == length:
+                        store(sums, step * LANES, _close_in_ball(graph, loops, ball, size, old))
+                        continue
+                    if arcs + ahead > WIDE_BALL * (indptr[end] - indptr[start] + end - start):
+                        for node in range(np.uint64(start), np.uint64(end)):
+                            weights = _times(load(old, place[node] * LANES), shares[place[node]])
+                            store(new, (node - start) * LANES, weights)
+                        old, new, wide = new, old, True
                 if wide:
-                    odd, even = _step_in_graph(graph, loops, share, old, new, step + 2 < length)
+                    odd, even = _step_in_tile(
+                        graph, tile, loops, share, old, new, step + 2 < length
+                    )
                 else:
                     grown, arcs = _grow(graph, loops, ball, inner, size, arcs)
                     inner, size = size, grown
@@ -161,21 +217,26 @@ def spread(
                 store(sums, step * LANES, odd)
                 store(sums, (step + 1) * LANES, even)
                 old, new = new, old
-            for lane in range(lanes):
-                own, target = shares[lane + 1], np.uint64(rows[first + lane])
-                factor = 1 / own if own else 0.0
-                for step in range(length):
-                    result[target, step] = sums[np.uint64(step * LANES + lane)] * factor
+            else:
+                blocks[block, 1] = 0
+                for lane in range(lanes):
+                    own, target = shares[lane + 1], np.uint64(rows[first + lane])
+                    factor = 1 / own if own else 0.0
+                    for step in range(length):
+                        result[target, step] = sums[np.uint64(step * LANES + lane)] * factor
             for i in range(1, size):
                 place[nodes[i]] = 0
 
 
-@routine
-def _weigh(indptr: Any, twin: int, share: np.ndarray, ball: Any, start: int, stop: int) -> int:
-    """Note the shares of the ball's new nodes, and count their edges."""
-    nodes, shares, arcs = ball[1], ball[2], 0
-    for i in range(np.uint64(start), np.uint64(stop)):
-        node = np.uint64(nodes[i] - twin if nodes[i] >= twin else np.int64(nodes[i]))
-        shares[i] = share[np.uint64(degree(indptr, node))]
-        arcs += degree(indptr, node)
-    return arcs
+@kernel
+def cut_blocks(cuts: np.ndarray, blocks: np.ndarray) -> tuple[int, int]:
+    """Cut each tile into blocks. Returns their number and the size of the largest tile."""
+    count, largest = 0, 0
+    for tile in range(cuts.size - 1):
+        start, end = cuts[tile], cuts[tile + 1]
+        largest = max(largest, end - start)
+        for first in range(start, end, LANES):
+            blocks[count, 0], blocks[count, 1] = first, min(LANES, end - first)
+            blocks[count, 2], blocks[count, 3] = start, end
+            count += 1
+    return count, largest

@@ -85,7 +85,9 @@ def _count_by_degree(
 
 
 @kernel
-def _count_in_bits(work: np.ndarray, bits: np.ndarray, common: np.ndarray, sums: np.ndarray) -> None:
+def _count_in_bits(
+    work: np.ndarray, bits: np.ndarray, common: np.ndarray, sums: np.ndarray
+) -> None:
     """Count common neighbours by popcount, each pair once and four nodes at a time."""
     num_nodes, width = bits.shape
     while pending(work):

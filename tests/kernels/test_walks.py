@@ -1,0 +1,137 @@
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gnnx_kernels as gk
+from gnnx_kernels import layout, walks
+from tests.kernels import naive
+from tests.kernels.graphs import PATH, SHAPES, edges_of, matrix, multigraphs
+
+SHORT_METHODS = {
+    "directly": {"WEDGES_PER_EDGE": 1e9},
+    "by degree": {"WEDGES_PER_EDGE": -1, "WEDGES_PER_BIT_VECTOR": 1e9},
+    "bits": {"WEDGES_PER_EDGE": -1, "WEDGES_PER_BIT_VECTOR": -1},
+}
+
+
+@pytest.fixture(params=SHORT_METHODS)
+def short_method(request, monkeypatch):
+    for name, value in SHORT_METHODS[request.param].items():
+        monkeypatch.setattr(walks.short, name, value)
+
+
+@pytest.fixture(params=["chosen", "by hub", "by patch"])
+def order(request, monkeypatch):
+    if request.param != "chosen":
+        monkeypatch.setattr(walks, "SMALL_TILE", 0)
+        monkeypatch.setattr(layout, "has_hubs", lambda graph: request.param == "by hub")
+
+
+def diagonals(operator, length):
+    power, columns = np.eye(operator.shape[0]), []
+    for _ in range(length):
+        power = operator @ power
+        columns.append(power.diagonal())
+    return np.column_stack(columns)
+
+
+def check_walks(case, length, directed):
+    n, src, dst = case
+    weights = dict.fromkeys(naive.arcs_of(src, dst, directed), 1)
+    result = gk.closed_walks((src, dst), length, num_nodes=n, directed=directed)
+    assert result.tolist() == [naive.power_diagonal(weights, v, length) for v in range(n)]
+
+
+@given(multigraphs(), st.integers(1, 4))
+def test_short_walks_match_the_definition(short_method, scheduling, case, length):
+    check_walks(case, length, False)
+
+
+@given(multigraphs(20), st.integers(1, 11), st.booleans())
+def test_long_walks_match_the_definition(order, case, length, directed):
+    check_walks(case, length, directed)
+
+
+@given(multigraphs(), st.integers(1, 7), st.booleans(), st.booleans())
+def test_returns_match_the_definition(order, case, length, directed, loops):
+    n, src, dst = case
+    arcs = naive.arcs_of(src, dst, directed) | {(v, v) for v in range(n) if loops}
+    expected = [naive.power_diagonal(naive.transitions(arcs), v, length) for v in range(n)]
+    result = gk.return_probabilities((src, dst), length, loops, num_nodes=n, directed=directed)
+    np.testing.assert_allclose(result, expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_short_walks_match_scipy(short_method, scheduling, shape):
+    assert np.array_equal(gk.closed_walks(matrix(shape), 4), diagonals(matrix(shape), 4))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_long_walks_and_returns_match_scipy(scheduling, shape, directed):
+    graph = matrix(shape).copy()
+    if directed:
+        graph.data = (np.random.default_rng(0).random(graph.nnz) < 0.7).astype(float)
+    expected = diagonals(graph, 8)
+    for length in (5, 6, 7, 8):
+        result = gk.closed_walks(graph, length, directed=directed)
+        exact = expected[:, :length] < 2**53
+        assert np.array_equal(result[exact], expected[:, :length][exact])
+        np.testing.assert_allclose(result, expected[:, :length], rtol=1e-13)
+    for loops in (False, True):
+        operator = graph + loops * sp.eye_array(graph.shape[0])
+        expected = diagonals(sp.diags_array(1 / np.maximum(operator.sum(1), 1)) @ operator, 9)
+        for length in (3, 9):
+            result = gk.return_probabilities(graph, length, loops, directed=directed)
+            np.testing.assert_allclose(result, expected[:, :length], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("graph", "counts", "returns"),
+    [
+        (nx.cycle_graph(3), [0, 2, 2, 6], [1 / 3] * 4),
+        (nx.cycle_graph(4), [0, 2, 0, 8], [1 / 3, 1 / 3, 7 / 27, 7 / 27]),
+        (nx.cycle_graph(6), [0, 2, 0, 6], [1 / 3, 1 / 3, 7 / 27, 19 / 81]),
+        (nx.path_graph(3), [0, 1, 0, 2], [1 / 2, 5 / 12, 25 / 72, 137 / 432]),
+    ],
+)
+def test_worked_examples(graph, counts, returns):
+    assert gk.closed_walks(graph, 4)[0].tolist() == counts
+    assert gk.return_probabilities(graph, 4, self_loops=True)[0] == pytest.approx(returns)
+
+
+@pytest.mark.parametrize(("step", "counts", "third"), [(2, [6, 38], 19), (3, [0, 64], 13)])
+def test_circulants_differ(step, counts, third):
+    graph = nx.circulant_graph(8, [1, step])
+    assert gk.closed_walks(graph, 4)[0].tolist() == [0, 4, *counts]
+    assert gk.return_probabilities(graph, 3, True)[0, 2] == pytest.approx(third / 125)
+
+
+@pytest.mark.parametrize("num_nodes", [3, 5000])
+def test_repeats_and_loops_do_not_count(num_nodes):
+    messy = [0, 0, 1, 1, 2, 2], [1, 1, 0, 2, 0, 2]
+    assert gk.closed_walks(messy, 4, num_nodes=num_nodes)[:3].tolist() == [[0, 2, 2, 6]] * 3
+    returns = gk.return_probabilities(messy, 4, num_nodes=num_nodes)
+    assert returns[:3].tolist() == [[0, 1 / 2, 1 / 4, 3 / 8]] * 3
+
+
+def test_isolated_nodes_get_zeros():
+    for kernel in (gk.closed_walks, gk.return_probabilities):
+        assert kernel(PATH, 6, num_nodes=5)[3:].tolist() == [[0] * 6] * 2
+
+
+def test_large_star():
+    leaves = np.arange(1, 200_001)
+    result = gk.closed_walks((0 * leaves, leaves), 4)
+    assert result[0].tolist() == [0, 2e5, 0, 4e10]
+    assert (result[1:] == [0, 1, 0, 2e5]).all()
+
+
+def test_large_counts_never_wrap():
+    complete = edges_of(nx.complete_graph(200))
+    np.testing.assert_allclose(gk.closed_walks(complete, 12)[:, -1], (199**12 + 199) / 200, 1e-12)
+    with pytest.raises(ValueError, match="range of float64 at length 136"):
+        gk.closed_walks(complete, 300)
