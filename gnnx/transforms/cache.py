@@ -54,9 +54,14 @@ def _digest(key: Sequence[KeyPart]) -> str:
 
 
 def _load(path: Path) -> Arrays | None:
+    arrays = {}
     try:
-        # The archive's checksums catch damage that leaves the arrays readable.
-        with open(path, "rb") as file, np.load(file) as archive:
-            return dict(archive)
-    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+        with zipfile.ZipFile(path) as archive:
+            for name in archive.namelist():
+                with archive.open(name) as file:
+                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(file)
+                    if file.read(1):  # the checksum is tested only at the end of the member
+                        return None
+    except Exception:  # damage surfaces as almost any error, from zipfile, zlib or tokenize
         return None
+    return arrays

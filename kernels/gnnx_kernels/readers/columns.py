@@ -29,6 +29,21 @@ def chosen_columns(columns: Sequence[int | str], header: Row | None) -> tuple[in
 
 def find_columns(header: Row | None, edges: list[Row], separator: str) -> tuple[int, int]:
     """The columns that the header names, or else the first two that can hold nodes."""
+    columns = _likeliest_columns(header, edges, separator)
+    for column, other in (columns, columns[::-1]):
+        cells = [row.cell(column) for row in edges]
+        fractional = [row for row in edges if re.search(r"[.,]\d*[1-9]", row.cell(column))]
+        beside_words = any(row.cell(other)[:1].isalpha() for row in edges)
+        if fractional and beside_words and all(map(is_amount, cells)):
+            row = fractional[0]
+            raise BadLine(
+                row.line,
+                f"{excerpt(row.cell(column))} looks like a weight, not an id; {NAME_THEM}.",
+            )
+    return columns
+
+
+def _likeliest_columns(header: Row | None, edges: list[Row], separator: str) -> tuple[int, int]:
     used = sorted({i for row in edges for i, cell in enumerate(row.cells) if holds_value(cell)})
     if header is not None:
         _refuse_matrix(edges, header)
@@ -75,7 +90,11 @@ def _named_columns(header: Row, edges: list[Row], used: list[int]) -> tuple[int,
     for pair in pairs:
         if set(pair) == set(free[:2]):
             return pair
-    nodes = [column for column in free if names.is_node_name(header.cells[column])]
+    nodes = [column for column, name in enumerate(header.cells) if names.is_node_name(name)]
+    nodes = [column for column in nodes if column in free or column not in used]
+    for pair in (nodes, nodes[::-1]):
+        if len(nodes) == 2 and names.are_numbered(*map(header.cell, pair)):
+            return pair[0], pair[1]
     if nodes[:2] != free[:2] and (pairs or len(nodes) >= 2):
         if len(pairs) == 1 and set(pairs[0]) == set(nodes):
             return pairs[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 _USUAL_MARKERS = "#%"
 _CODE_FENCE = b"```"
+SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
     starts = [marker.encode() for marker in (_USUAL_MARKERS if markers is None else markers)]
     escaped = b"|".join(map(re.escape, starts))
     trailing = re.compile(
-        rb"(?<=\d)[ \t]+#|[ \t]#[ \t]" if markers is None else rb"[ \t](?:%b)" % escaped
+        rb"(?<=\d)[ \t]+#| #[ \t]" if markers is None else rb"[ \t](?:%b)" % escaped
     )
     marked_lines = sorted({span for mark in (*starts, b"`") for span in _lines_with(data, mark)})
     pieces, comments = [], []
@@ -35,6 +36,8 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
         counted, line = start, data[start:end]
         if quotes_above % 2 and line.count(b'"') % 2:
             continue  # this line closes a quoted cell of several lines
+        if any(error.encode() in line for error in SPREADSHEET_ERRORS) and b"# " not in line:
+            continue
         if line.lstrip().startswith((*starts, _CODE_FENCE)):
             cut = 0
         elif starts and (match := trailing.search(line)):

@@ -10,21 +10,23 @@ from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt, line_at
 
 _PROBLEM_LINE = re.compile(
-    rb"(?:[ \t]*+(?:c[^\n]*+)?\n)*+[ \t]*+p[ \t]+[a-z]+((?:[ \t]+\d{1,18}){2,3})[ \t]*\n", re.I
+    rb"(?:[ \t]*+(?:c[^\n]*+)?\n)*+[ \t]*+p[ \t]+([a-z]+)((?:[ \t]+\d{1,18}){2,3})[ \t]*\n", re.I
 )
+_USUAL_PROBLEMS = b"asn cep col ds edge edges mat max min ocr sp td tdp tw tww vc".split()
 # Comments, and the lines that describe nodes in flow and clique problems.
 _OTHER_LINE = re.compile(rb"\n[ \t]*+[cnv][^\n]*+", re.I)
 
 
 def is_dimacs(data: bytes) -> bool:
-    return _PROBLEM_LINE.match(data) is not None
+    problem = _PROBLEM_LINE.match(data)
+    return problem is not None and problem[1].lower() in _USUAL_PROBLEMS
 
 
 def read_dimacs(data: bytes) -> Edges:
     problem = _PROBLEM_LINE.match(data)
     if problem is None:
         raise ValueError("it does not start with a problem line, such as 'p tw NODES EDGES'.")
-    *sides, declared = map(int, problem[1].split())  # PACE 2024 gives the sizes of two sides
+    *sides, declared = map(int, problem[2].split())  # PACE 2024 gives the sizes of two sides
     node_ids = numbered_nodes(sum(sides), first=1)
     problem_line, start = line_at(data, problem.end() - 1), problem.end()
     if any(data.find(letter, start) >= 0 for letter in b"cnvCNV"):

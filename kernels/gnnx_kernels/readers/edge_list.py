@@ -13,12 +13,13 @@ from gnnx_kernels.readers.comments import Comment, remove_comments
 from gnnx_kernels.readers.edges import Edges, two_sided
 from gnnx_kernels.readers.header import Top, divide_top, doubt_error
 from gnnx_kernels.readers.ids import read_ends
-from gnnx_kernels.readers.rows import SPACE, Row, find_separator, sample_rows, split_rows
+from gnnx_kernels.readers.rows import SPACE, Row, find_separator, is_number, sample_rows, split_rows
 from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt, line_start
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACE}
 _MAX_COLUMN = 10_000
+_TAG = re.compile(r"[#%]\w")
 _KONECT_KIND = re.compile(rb"\s*%[ \t]*(sym|asym|bip)\b")
 _SNAP_UNDIRECTED = re.compile(rb"\s*# Undirected graph\b")
 
@@ -81,7 +82,7 @@ def read_edge_list(data: bytes, options: ListOptions, bipartite: bool | None = N
         _refuse_ids_like_comments(comments, top, table)
     if options.columns is None:
         _refuse_long_rows(table, top, len(edges.src), has_text_ids)
-    if top.in_doubt and not _first_edge_recurs(edges):
+    if top.in_doubt and not (_first_edge_recurs(edges) or _has_padded_ids(top)):
         raise doubt_error(first)
     if top.header is None and options.header is None and not has_text_ids and kind is None:
         _refuse_counts(first, edges)
@@ -105,7 +106,8 @@ def _read_top(data: bytes, separator: str, comments: list[Comment], options: Lis
         named = any(isinstance(column, str) for column in options.columns or ())
         top = divide_top(rows, separator, True if named else options.header)
     if not top.edges:
-        hint = "; if its ids start with # or %, pass `comments=''`" if comments else ""
+        tags = any(_TAG.match(comment.text) for comment in comments)
+        hint = "; if its ids start with # or %, pass `comments=''`" if tags else ""
         raise ValueError(f"it has no edges, so check that it was saved whole{hint}.")
     return top
 
@@ -134,9 +136,14 @@ def _first_edge_recurs(edges: Edges) -> bool:
     ends = (edges.src[0], edges.dst[0])
     words = [end for end in ends if not str(edges.node_ids[end]).isdecimal()]
     others = (edges.src != ends[0]) | (edges.dst != ends[1])
-    if len(words) == 1 and np.char.startswith(edges.node_ids, "00").any():
-        return True  # the other ids are not plain numbers either
     return bool(np.isin(edges.src[others], words).any() or np.isin(edges.dst[others], words).any())
+
+
+def _has_padded_ids(top: Top) -> bool:
+    """Directly above ids like 007, which are text, a word and a number are one more edge."""
+    first, *below = top.edges
+    padded = any(re.fullmatch(r"0\d+", cell) for row in below for cell in row.filled[:2])
+    return padded and first.line + 1 == below[0].line and any(map(is_number, first.filled[:2]))
 
 
 def _refuse_counts(first: Row, edges: Edges) -> None:
@@ -163,7 +170,7 @@ def _refuse_ids_like_comments(comments: list[Comment], top: Top, table: Table) -
     for comment in comments:
         if comment.whole_line:
             is_header = top.header is not None and comment.line <= top.header.line
-            suspect = not is_header and re.match(r"[#%]\w", comment.text) is not None
+            suspect = not is_header and _TAG.match(comment.text) is not None
             if suspect:
                 row = next(split_rows([comment.text.encode()], table.separator))
                 suspect = len(row.cells) == width

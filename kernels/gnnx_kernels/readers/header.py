@@ -83,17 +83,18 @@ def _names_the_ends(row: Row, above: list[Row], below: list[Row]) -> bool:
 def _above_numbers(above: list[Row], numbers: list[Row]) -> Top:
     """Divide a table whose rows start with numbers from `numbers` on."""
     width = usual_width(numbers)
-    spacing = numbers[1].line - numbers[0].line if len(numbers) > 1 else 1
+    spacing = numbers[1].line - numbers[0].line if len(numbers) > 1 else 2
+    words_below = {cell for row in numbers for cell in row.filled[:2] if not is_number(cell)}
     # The rows that touch the numbers and are shaped like them may be edges between words.
     block: list[Row] = []
     for row in reversed(above):
         touches = row.line + spacing >= (block or numbers)[0].line
-        if not (touches and 2 <= len(row.filled) <= width):
+        recurs = not words_below.isdisjoint(row.filled[:2])
+        if not (recurs or (touches and 2 <= len(row.filled) <= width)):
             break
         block.insert(0, row)
     for row in above:
         _refuse_lone_number(row)
-    words_below = {cell for row in numbers for cell in row.filled[:2] if not is_number(cell)}
     ids = [cell for row in block for cell in row.filled[:2]]
     if any(map(is_number, ids)) or not words_below.isdisjoint(ids):
         if any(map(is_number, block[0].filled[:2])):
@@ -101,7 +102,7 @@ def _above_numbers(above: list[Row], numbers: list[Row]) -> Top:
         return _above_text(block[0], block[1:] + numbers)
     if sum(map(_could_be_header, block)) > 1:
         named = any(names.is_node_name(c) or names.is_attribute(c) for c in block[-1].filled)
-        if not (named or names.likely_ends(block[-1].cells)):
+        if not (named or _reads_as_header(block[-1])):
             raise BadLine(
                 block[0].line,
                 f"{block[0]} and the row below could be headers or edges; pass `header=False` if "
@@ -121,36 +122,58 @@ def _could_be_header(row: Row) -> bool:
 def _above_text(first: Row, below: list[Row]) -> Top:
     """Decide on the first row of a table whose ids are words."""
     cells_below = {cell for row in below if row.cells != first.cells for cell in row.filled}
-    is_edge = Top(None, [first, *below])
+    over_numbers = [
+        cell
+        for column, cell in enumerate(first.cells)
+        if (values := [row.cell(column) for row in below if row.cell(column)])
+        and all(map(is_amount, values))
+    ]
+    labels = [cell for cell in over_numbers if cell.lower() not in _MISSING and cell[0].isalpha()]
+    edges = [first, *below]
+    if any(map(names.is_attribute, labels)):
+        return _with_header(first, below)
     if not cells_below.isdisjoint(first.filled[:2]):
-        return is_edge
-    if names.likely_ends(first.cells) and not _looks_like(first.filled[0], cells_below):
+        return Top(None, edges)
+    if all(_looks_like(cell, cells_below or {cell}) for cell in first.filled[:2]) and not labels:
+        named = names.likely_ends(first.cells) or (
+            not below and names.is_node_name(first.filled[0])
+        )
+        return Top(None, edges, in_doubt=bool(named))
+    if _reads_as_header(first) or any(not re.search(r"\d", label) for label in labels):
         return _with_header(first, below)
-    for column, cell in enumerate(first.cells):
-        values = [row.cell(column) for row in below if row.cell(column)]
-        over_numbers = bool(values) and all(map(is_amount, values))
-        if over_numbers and cell.lower() not in _MISSING and not re.search(r"\d", cell):
-            return _with_header(first, below)
-    if any(is_amount(cell) or re.search(r"^\{|@|://", cell) for cell in first.filled):
-        return is_edge if first.cells[0] else Top(None, is_edge.edges, in_doubt=True)
-    if all(_looks_like(cell, cells_below or {cell}) for cell in first.filled[:2]):
-        return Top(None, is_edge.edges, in_doubt=bool(names.likely_ends(first.cells)))
-    if sum(map(names.is_node_name, first.filled)) >= 2:
-        return _with_header(first, below)
-    return Top(None, is_edge.edges, in_doubt=cells_below.isdisjoint(first.filled))
+    # "Report 2024" above a blank line is more likely a title than an edge with a number.
+    set_apart = len(below) > 1 and below[0].line - first.line > below[1].line - below[0].line
+    is_edge = (
+        (not set_apart and any(map(is_amount, over_numbers if below else first.filled)))
+        or any(re.search(r"^\{|@|://", cell) for cell in first.filled)
+        or not cells_below.isdisjoint(first.filled)
+    )
+    return Top(None, edges, in_doubt=not is_edge)
+
+
+def _reads_as_header(row: Row) -> bool:
+    return len(row.filled) >= 2 and (
+        bool(names.likely_ends(row.cells))
+        or names.are_numbered(*row.filled[:2])
+        or sum(map(names.is_node_name, row.filled)) >= 2
+    )
 
 
 def _is_title(row: Row, below: list[Row], separator: str) -> bool:
     if row.starts_with_numbers:
         return False
     _refuse_lone_number(row)
-    if any(cell in edge.filled for edge in below for cell in row.filled):
+    if not set(row.filled).isdisjoint(cell for edge in below for cell in edge.filled):
         return False
     if len(row.filled) == 1:
         return True
     width = usual_width(below)
-    set_apart = below[0].line > row.line + 1 and len(row.filled) != width
-    return set_apart or (separator == SPACE and len(row.filled) > width >= 2)
+    signs = (
+        below[0].line > row.line + 1,
+        len(row.filled) != width,
+        len(below) > 1 and _reads_as_header(below[0]) and not _reads_as_header(row),
+    )
+    return sum(signs) >= 2 or (separator == SPACE and len(row.filled) > width >= 2)
 
 
 def _looks_like(cell: str, others: set[str]) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from decimal import Decimal
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from gnnx_kernels.readers.comments import SPREADSHEET_ERRORS
 from gnnx_kernels.readers.rows import Row
 from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt
@@ -16,6 +18,9 @@ from gnnx_kernels.runtime.memory import require_memory
 MAX_ID_LENGTH = 1000
 # With this many numbered nodes, a word or two among them is a mistake, such as a row of totals.
 _MANY_NUMBERS = 10
+# Nobody types the ids of a larger graph.
+_MAX_TYPED_NODES = 10_000
+_MAX_MISSPELLINGS = 3
 _REMEDY = "; correct it, or keep every id as text with `text_ids=True`."
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -35,8 +40,10 @@ def read_ends(table: Table, header: Row | None, text_ids: bool) -> Ends:
         return _index_integers(*columns)
     cells = _Cells(table, header)
     ids = cells.values if text_ids else _as_integers(cells)
-    if ids is cells.values:  # NumPy pads every id to the longest
-        size = 3 * 4 * len(ids) * max(map(len, cells.values), default=0)
+    if ids is cells.values:
+        if not text_ids:
+            _refuse_misspelling(cells)
+        size = 3 * 4 * len(ids) * max(map(len, cells.values))  # NumPy pads ids to the longest
         require_memory(size, "its ids", "shorten the longest")
     node_ids, positions = np.unique(np.array(ids), return_inverse=True)
     return positions[cells.src], positions[cells.dst], node_ids
@@ -114,6 +121,9 @@ def _as_integers(cells: _Cells) -> list[int] | list[str]:
     if all(value[0] in "([" or value[-1] in ")]" or value[-2:] in ("),", "],") for value in values):
         unpaired = [v.count("(") + v.count("[") != v.count(")") + v.count("]") for v in values]
         cells.refuse(unpaired, "has half a pair of brackets" + _REMEDY)
+    if not set(SPREADSHEET_ERRORS).isdisjoint(values):
+        errors = [value in SPREADSHEET_ERRORS for value in values]
+        cells.refuse(errors, "is a spreadsheet's error" + _REMEDY)
     few = max(2, len(values) // 1000)
     if len(list(islice(filter(_WORD.search, values), few + 1))) > few:
         return values
@@ -133,6 +143,25 @@ def _as_integers(cells: _Cells) -> list[int] | list[str]:
     elif len(values) - sum(others) >= _MANY_NUMBERS and sum(others) <= few:
         cells.refuse(others, "is not a number, as the other ids are" + _REMEDY)
     return values
+
+
+def _refuse_misspelling(cells: _Cells) -> None:
+    """One "ANN" or "Ann." among several "Ann" may be the same node. Many such pairs are not."""
+    spellings: defaultdict[str, list[int]] = defaultdict(list)
+    if len(cells.values) <= _MAX_TYPED_NODES:
+        for position, value in enumerate(cells.values):
+            spellings[unicodedata.normalize("NFKC", value).casefold().rstrip(".")].append(position)
+    twins = [group for name, group in spellings.items() if len(group) > 1 and len(name) > 1]
+    if not 0 < len(twins) <= _MAX_MISSPELLINGS:
+        return
+    uses = np.bincount(np.concatenate([cells.src, cells.dst]))
+    for group in twins:
+        rare, *_, usual = sorted(group, key=uses.__getitem__)
+        if uses[rare] == 1 < uses[usual] and cells.values[rare] != cells.values[usual]:
+            cells.refuse(
+                [position == rare for position in range(len(uses))],
+                f"could be {excerpt(cells.values[usual])} in another spelling" + _REMEDY,
+            )
 
 
 def _whole_number(value: str) -> int | None:

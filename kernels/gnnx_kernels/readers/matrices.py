@@ -2,8 +2,6 @@
 
 import io
 import re
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -52,10 +50,9 @@ def read_npz(path: Path, bipartite: bool | None) -> Edges:
             matrix = _load_sparse(file)
             if matrix.format in ("csr", "csc", "bsr"):
                 matrix.check_format(full_check=True)  # SciPy's compiled code trusts the indices
-        except (
-            *(ValueError, TypeError, KeyError, IndexError, AttributeError, EOFError, RuntimeError),
-            *(zipfile.BadZipFile, zlib.error),
-        ) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # damage surfaces as almost any error
             raise ValueError(
                 f"it is not a sparse matrix ({error}); write it with scipy.sparse.save_npz."
             ) from None

@@ -15,7 +15,7 @@ _LIKELY_PAIRS = [
     *(("origin", "destination"), ("origin", "dest"), ("start", "end"), ("head", "tail")),
     *(("sender", "recipient"), ("sender", "receiver"), ("subject", "object")),
     *(("parent", "child"), ("citing", "cited"), ("follower", "followee"), ("row", "col")),
-    *(("u", "v"), ("i", "j"), ("1", "2"), ("a", "b")),
+    *(("u", "v"), ("i", "j"), ("x", "y"), ("left", "right"), ("1", "2"), ("a", "b")),
 ]
 _FILLERS = {"node", "vertex", "id", "idx", "index"}
 _ATTRIBUTES = {
@@ -57,6 +57,14 @@ def is_node_name(name: str) -> bool:
     """Whether this is a usual name for a column of nodes, such as ``user`` or ``Gene A``."""
     parts = [word for word in words(name) if word not in ("1", "2", "a", "b")]
     return bool(parts) and _NODES.issuperset(parts)
+
+
+def are_numbered(first: str, second: str) -> bool:
+    """Whether two names count columns, as ``V1`` and ``V2`` do."""
+    a, b = words(first), words(second)
+    return (
+        len(a) > 1 and a[:-1] == b[:-1] and (a[-1], b[-1]) in (("1", "2"), ("0", "1"), ("a", "b"))
+    )
 
 
 def _pairs(names: Sequence[str], pairs: list[tuple[str, str]]) -> list[tuple[int, int]]:

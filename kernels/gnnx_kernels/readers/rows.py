@@ -87,7 +87,7 @@ def find_separator(data: bytes) -> str:
     numeric = {each: sum(row.starts_with_numbers for row in samples[each]) for each in samples}
     if by_numbers := [each for each in samples if 2 * numeric[each] > len(samples[each])]:
         return max(by_numbers, key=lambda each: (numeric[each], _regularity(samples[each])))
-    fitting = [each for each in samples if _splits_most(samples[each])]
+    fitting = [each for each in samples if _splits_most(samples[each][1:] or samples[each])]
     for separator in fitting:
         if any(names.sure_ends(row.cells) for row in samples[separator][:5]):
             return separator
