@@ -13,13 +13,12 @@ import numpy as np
 
 from benchmarks import machine
 from benchmarks.graphs import BenchGraph
-from benchmarks.isolation import describe, isolated
+from benchmarks.isolation import Countdown, describe, isolated
 from benchmarks.jobs import Job
 from benchmarks.peers.base import Peer
 from benchmarks.peers.gpu import on_gpu
 from benchmarks.timing import FEWEST_RUNS, Measurement, add_runs, measure, time_once
 
-STARTED = "started"
 COLD_SECONDS = 0.5  # a first sample quicker than this may be mostly lazy imports
 
 
@@ -31,7 +30,8 @@ class Budget:
     whole: float  # a peer expected to need more is timed on samples
     limit: float  # a peer is stopped after this, or once it has lost by every target's margin
     longest: float = 60  # but never later than this
-    gnnx_limit: float = 240
+    untimed: float = 120  # for a peer's preparation, and for each check
+    gnnx_limit: float = 300
 
 
 @dataclass
@@ -64,7 +64,7 @@ def spread_sample(order: np.ndarray, size: int, rng: np.random.Generator) -> np.
     return np.sort(order[places])
 
 
-def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | str]:
+def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | Countdown | None]:
     """Ever better measurements of a peer, each yielded at once in case the next is cut short."""
     rng = np.random.default_rng(0)
     order = np.argsort(peer.costs(), kind="stable")
@@ -74,9 +74,9 @@ def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | str
     while True:
         sample = spread_sample(order, size, rng)
         call = peer.bind(sample)
-        yield STARTED
+        yield Countdown(budget.limit)
         trial, theirs = time_once(peer.name, call)
-        yield "checking"
+        yield None  # ends the countdown
         trial.note = peer.disagreement(ours, theirs, sample)
         trial.agrees = trial.note is None
         del theirs
@@ -110,12 +110,12 @@ def time_peer(
     """Time a peer in a process of its own, checking each of its results against `ours`."""
     if reason := next(filter(None, map(why_missing, kind.needs)), None):
         return Measurement(kind.name, same_job=kind.same_job, note=reason)
-    outcome = isolated(lambda: _trials(kind(graph, arguments), ours, budget), budget.limit)
+    outcome = isolated(lambda: _trials(kind(graph, arguments), ours, budget), budget.untimed)
     trials = [message for message in outcome.messages if isinstance(message, Measurement)]
     result = trials[-1] if trials else Measurement(kind.name)
     result.same_job = kind.same_job
     result.note = result.note or outcome.failure
-    was_running = outcome.timed_out and outcome.messages[-1:] == [STARTED]
+    was_running = outcome.timed_out and outcome.messages[-1:] == [Countdown(budget.limit)]
     if was_running and (result.seconds or 0) < budget.limit:
         result = replace(result, runs=[], sample=None, peak_bytes=None, at_least=budget.limit)
     return result

@@ -16,6 +16,13 @@ import psutil
 POLL_SECONDS = 0.05
 
 
+@dataclass(frozen=True)
+class Countdown:
+    """A message that sets the time allowed until the next one."""
+
+    seconds: float
+
+
 @dataclass
 class Outcome:
     """What a process reported, and why it stopped if it did not finish."""
@@ -46,7 +53,7 @@ def _serve(work: Callable[[], Iterable[Any]], pipe: Connection) -> None:
 def _watch(pipe: Connection, pid: int, seconds: float, most_bytes: int) -> Outcome:
     outcome = Outcome()
     child, inherited = psutil.Process(pid), psutil.Process().memory_info().rss
-    deadline = time.monotonic() + seconds
+    since, allowed = time.monotonic(), seconds
     while outcome.failure is None:
         if pipe.poll(POLL_SECONDS):
             kind, content = pipe.recv()
@@ -54,9 +61,10 @@ def _watch(pipe: Connection, pid: int, seconds: float, most_bytes: int) -> Outco
                 outcome.failure = content
                 break
             outcome.messages.append(content)
-            deadline = time.monotonic() + seconds
-        elif time.monotonic() > deadline:
-            outcome.failure, outcome.timed_out = f"stopped after {seconds:.3g} s", True
+            since = time.monotonic()
+            allowed = content.seconds if isinstance(content, Countdown) else seconds
+        elif time.monotonic() - since > allowed:
+            outcome.failure, outcome.timed_out = f"stopped after {allowed:.3g} s", True
         elif child.memory_info().rss - inherited > most_bytes:
             outcome.failure = f"stopped at {most_bytes / 1e9:.3g} GB of memory"
     return outcome

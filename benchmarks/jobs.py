@@ -117,7 +117,7 @@ _JOBS = [
         "Triangles and 4-cliques of each edge",
         "overlap_counts",
         _fixed(),
-        (overlap.Neighbourhoods, overlap.Orca, overlap.NetworKitTriangles),
+        (overlap.EdgeProducts, overlap.Orca, overlap.NetworKitTriangles),
         (Target(100, overlap.Orca), Target(1, overlap.NetworKitTriangles)),
     ),
     Job(
@@ -125,7 +125,7 @@ _JOBS = [
         "Structural coefficients",
         "structural_coefficients",
         _fixed(),
-        (overlap.NeighbourhoodCoefficients, overlap.OrcaCoefficients),
+        (overlap.EdgeProductCoefficients, overlap.OrcaCoefficients),
     ),
     Job(
         "ego",

@@ -4,6 +4,7 @@ import platform
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any, cast
 
 import psutil
 
@@ -42,7 +43,7 @@ def why_no_gpu() -> str | None:
         if not cuda.is_available():
             return ["no CUDA device was found"]
         try:
-            gk.closed_walks(([0], [1]), 2, device="cuda")
+            gk.closed_walks(([0], [1]), 2, device=cast(Any, "cuda"))
         except ValueError as error:
             return [f"the kernels refuse it: {error}"]
         return [None]

@@ -6,15 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
-from benchmarks.peers.base import (
-    Call,
-    Comparisons,
-    Peer,
-    graphblas_matrix,
-    networkit_graph,
-    networkx_graph,
-    upper_edges,
-)
+from benchmarks.peers.base import Call, Comparisons, Peer
+from benchmarks.peers.formats import graphblas_matrix, networkit_graph, networkx_graph, upper_edges
 
 
 def _hops(lengths: Any) -> np.ndarray:

@@ -4,8 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.peers.base import Call, Comparisons, Peer, networkit_graph, upper_edges
-from benchmarks.peers.walks import row_dots
+from benchmarks.peers.base import Call, Comparisons, Peer
+from benchmarks.peers.blocks import (
+    even_blocks,
+    on_all_cores,
+    row_dots,
+    row_sums,
+    run_members,
+    run_totals,
+)
+from benchmarks.peers.formats import networkit_graph, upper_edges
 
 
 def _weights(triangles: np.ndarray, cliques: np.ndarray) -> np.ndarray:
@@ -72,47 +80,62 @@ class NetworKitTriangles(Peer):
         yield "triangles", ours[0][lower], np.array(theirs.scores())
 
 
-class Neighbourhoods(Peer):
-    """Degrees and triangles inside each node's neighbourhood are the counts of its edges.
+class EdgeProducts(Peer):
+    """A sparse row of common neighbours for each edge, and its product with the matrix.
 
     It can be sampled, so it checks gnnx on the graphs that ORCA cannot finish.
     """
 
-    name = "SciPy neighbourhoods"
-    unit = "nodes"
-    fewest = 8
+    name = "SciPy edge products"
+    unit = "runs of 16 edges"
+
+    def prepare(self) -> None:
+        degrees = self.graph.degrees
+        self.entry_costs = degrees[self.graph.sources] + degrees[self.matrix.indices]
+        self.upper = np.flatnonzero(self.graph.sources < self.matrix.indices)
 
     def costs(self) -> np.ndarray:
-        return self.graph.degrees
+        return run_totals(self.entry_costs[self.upper], 16)
 
-    def neighbours(self, node: int) -> np.ndarray:
-        return self.matrix.indices[self.matrix.indptr[node] : self.matrix.indptr[node + 1]]
+    def entries(self, sample: np.ndarray) -> np.ndarray:
+        return self.upper[run_members(sample, 16, len(self.upper))]
 
-    def compute(self, node: int) -> np.ndarray:
-        around = self.neighbours(node)
-        inside = self.matrix[around][:, around]
-        if 30 * inside.nnz > len(around) ** 2:
-            block = inside.astype(np.float32).toarray()
-            closed = (block @ block * block).sum(axis=1, dtype=np.float64)
-        else:
-            closed = row_dots(inside, inside @ inside)
-        return np.stack([np.diff(inside.indptr), closed / 2])
+    def _counts(self, entries: np.ndarray) -> np.ndarray:
+        matrix = self.matrix
+        common = matrix[self.graph.sources[entries]].multiply(matrix[matrix.indices[entries]])
+        return np.stack([np.diff(common.indptr), row_dots(common, common @ matrix) / 2])
 
     def bind(self, sample: np.ndarray) -> Call:
-        return lambda: np.concatenate([self.compute(node) for node in sample], axis=-1)
+        entries = self.entries(sample)
+        blocks = even_blocks(entries, self.entry_costs[entries], 2**19)
+        return lambda: np.concatenate([np.empty((2, 0)), *on_all_cores(self._counts, blocks)], 1)
 
     def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:
-        entries = np.flatnonzero(np.isin(self.graph.sources, sample))
-        yield "triangles", ours[0][entries], theirs[0]
-        yield "cliques", ours[1][entries], theirs[1]
+        for label, mine, other in zip(("triangles", "cliques"), ours, theirs, strict=True):
+            yield label, mine[self.entries(sample)], other
 
 
-class NeighbourhoodCoefficients(Neighbourhoods):
+class EdgeProductCoefficients(EdgeProducts):
+    """Each edge is counted from both of its ends, so that a sample of nodes can be normalised."""
+
+    unit = "nodes"
+    fewest = 8
     rtol = 1e-6
 
-    def compute(self, node: int) -> np.ndarray:
-        weights = _weights(*super().compute(node))
-        return weights / weights.sum()
+    def costs(self) -> np.ndarray:
+        return row_sums(self.entry_costs, self.matrix.indptr)
+
+    def entries(self, sample: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(self.graph.sources, sample))
+
+    def bind(self, sample: np.ndarray) -> Call:
+        counts, nodes = super().bind(sample), self.graph.sources[self.entries(sample)]
+
+        def coefficients() -> np.ndarray:
+            weights = _weights(*counts())
+            return weights / np.bincount(nodes, weights)[nodes]
+
+        return coefficients
 
     def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:
         dst = self.matrix.indices

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.graphs import BenchGraph
-from benchmarks.peers.base import Call, Comparisons, GraphAtATime, Peer, networkx_graph
-from benchmarks.peers.walks import ByBlocks, row_dots
+from benchmarks.peers.base import Call, Comparisons, GraphAtATime, Peer
+from benchmarks.peers.blocks import ByBlocks, row_dots
+from benchmarks.peers.formats import networkx_graph
 
 
 class DglEgoNetworks(Peer):

@@ -4,88 +4,20 @@ The algebraic ones use half powers: for a symmetric M, diag(M^(i+j))[v] is row v
 row v of M^j. They work on blocks of nodes, so no whole power is ever stored.
 """
 
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from benchmarks import machine
 from benchmarks.graphs import BenchGraph
 from benchmarks.peers.base import (
     Call,
     Comparisons,
     GraphAtATime,
     Peer,
-    graphblas_matrix,
-    on_all_cores,
 )
-
-
-def row_sums(values: np.ndarray, indptr: np.ndarray) -> np.ndarray:
-    """The sum of each row of a CSR matrix, whose rows need not be sorted."""
-    sums = np.zeros(len(indptr) - 1)
-    filled = np.flatnonzero(np.diff(indptr))
-    sums[filled] = np.add.reduceat(values, indptr[filled].astype(np.int64))
-    return sums
-
-
-def row_dots(left: sp.csr_array, right: sp.csr_array) -> np.ndarray:
-    """Each row of `left` times the same row of `right`."""
-    if left is right:
-        return row_sums(left.data * left.data, left.indptr)
-    product = left.multiply(right)
-    return row_sums(product.data, product.indptr)
-
-
-class ByBlocks(Peer):
-    """A peer that gives a row for each node, a block of nodes at a time."""
-
-    unit = "runs of 16 nodes"  # neighbouring ids share cache lines in a whole run too
-    run = 16
-    rtol = 1e-12  # counts are rounded past 2**53
-    block_entries = 2**21
-
-    def prepare(self) -> None:
-        self.length = self.arguments["length"]
-        self.fewest = machine.threads()
-        own_size = np.repeat(self.graph.graph_sizes, self.graph.graph_sizes)
-        # No row of the highest power can hold more entries than this.
-        self.reach = 1 + np.minimum(self.graph.walks_from((self.length + 1) // 2), own_size)
-
-    @abstractmethod
-    def rows(self, nodes: np.ndarray) -> np.ndarray:
-        """The results of one block."""
-
-    def costs(self) -> np.ndarray:
-        return np.add.reduceat(self.reach, np.arange(0, self.graph.num_nodes, self.run))
-
-    def nodes(self, sample: np.ndarray) -> np.ndarray:
-        nodes = (self.run * sample[:, None] + np.arange(self.run)).ravel()
-        return nodes[nodes < self.graph.num_nodes]
-
-    def blocks(self, nodes: np.ndarray) -> list[np.ndarray]:
-        """Blocks of about equal size in memory, as many for each thread."""
-        entries = np.cumsum(self.reach[nodes])
-        threads = machine.threads() if entries[-1] > 2**16 else 1
-        count = threads * int(np.ceil(entries[-1] / self.block_entries / threads))
-        cuts = np.searchsorted(entries, entries[-1] * np.arange(1, count) / count)
-        return [block for block in np.split(nodes, cuts) if len(block)]
-
-    def own_graphs(self, matrix: sp.csr_array, nodes: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The part of a collection's matrix that a run of nodes can reach, and their ids in it."""
-        graphs = self.graph.graph_of(nodes[[0, -1]])
-        first, last = self.graph.offsets[graphs[0]], self.graph.offsets[graphs[1] + 1]
-        if last - first == self.graph.num_nodes or nodes[-1] - nodes[0] >= len(nodes):
-            return matrix, nodes
-        return matrix[first:last, first:last], nodes - first
-
-    def bind(self, sample: np.ndarray) -> Call:
-        blocks = self.blocks(self.nodes(sample))
-        return lambda: np.concatenate(on_all_cores(self.rows, blocks))
-
-    def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:
-        yield "rows", ours[self.nodes(sample)], theirs
+from benchmarks.peers.blocks import ByBlocks, row_dots, row_sums
+from benchmarks.peers.formats import graphblas_matrix
 
 
 class HalfPowers(ByBlocks):

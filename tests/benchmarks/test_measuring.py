@@ -80,7 +80,7 @@ def test_slow_preparation_is_not_held_against_a_peer():
         def prepare(self):
             time.sleep(600)
 
-    result = time_peer(Unready, GRAPH, {}, OURS, replace(BUDGET, limit=0.2))
+    result = time_peer(Unready, GRAPH, {}, OURS, replace(BUDGET, limit=0.1, untimed=0.2))
     assert (result.seconds, result.note) == (None, "stopped after 0.2 s")
 
 

@@ -50,12 +50,12 @@ def prepared(job_name, kind, graph_name):
 
 
 def spoiled(result):
-    """A copy in which one value is wrong."""
+    """A copy whose first and last values are wrong."""
     result = copy.deepcopy(result)
     values = getattr(result, "node_ids", result[0] if isinstance(result, tuple) else result)
-    # In a per-edge result, the last entry lies in the lower triangle, which every peer reads.
-    last = (-1,) * values.ndim
-    values[last] = not values[last]
+    # Some peers read each edge from its lower end, and some from its higher.
+    for place in (0,) * values.ndim, (-1,) * values.ndim:
+        values[place] = not values[place]
     return result
 
 
@@ -70,7 +70,7 @@ def test_peer_agrees_and_can_disagree(job, kind, graph, monkeypatch):
     assert peer.disagreement(spoiled(ours), theirs, everything) is not None
 
 
-@pytest.mark.parametrize("kind", [overlap.Orca, overlap.Neighbourhoods])
+@pytest.mark.parametrize("kind", [overlap.Orca, overlap.EdgeProducts])
 def test_cliques_are_checked(kind):
     peer, (triangles, cliques), everything = prepared("overlap", kind, "hubs")
     assert cliques.any()
