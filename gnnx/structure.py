@@ -148,7 +148,7 @@ def checked_ids(ids: np.ndarray, limit: int, kind: str, lowest: int = 0) -> np.n
     if ids.size and (ids.min() < lowest or ids.max() >= limit):
         bad = ids[(ids < lowest) | (ids >= limit)][0]
         raise ValueError(f"The {kind} {bad} is out of range: use {lowest} to {limit - 1}.")
-    return np.require(ids, np.int32, "CW")
+    return np.require(ids, np.int32, ["C", "W"])
 
 
 def _grouped(ends: np.ndarray, others: np.ndarray, num_rows: int) -> Rows:

@@ -9,9 +9,8 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import FASTMATH, chunk_bounds, launch, like, matrix
+from gnnx.ops.launch import chunk_bounds, chunk_loop, launch, like, matrix, row_loop
 from gnnx.structure import checked_ids
-from gnnx_kernels.runtime import jit
 
 
 class AnchorTable:
@@ -84,7 +83,7 @@ class _AnchorMessages(torch.autograd.Function):
         return grad_sent.sum(0), grad_own, grad_readout.sum(0), None
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _forward(
     chunk: int,
     start: int,
@@ -114,7 +113,7 @@ def _forward(
             products[v, k] = total
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _backward(
     chunk: int,
     start: int,
@@ -148,13 +147,13 @@ def _backward(
                 grad_readout[chunk, j] += grad_product * (z if z > 0 else zero)
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _forward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _backward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

@@ -14,8 +14,14 @@ import numba
 import numpy as np
 import torch
 
-# Enough to vectorise sums. Full fastmath would also assume that there is no NaN, and hide one.
-FASTMATH = {"reassoc", "contract"}
+from gnnx_kernels.runtime import jit
+
+# Enough fastmath to vectorise sums: all of it would assume that there is no NaN, and so hide one.
+# The loops allocate nothing, so they can do without reference counts, which are atomic.
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+row_loop = jit(_nrt=False, **_OPTIONS)
+chunk_loop = jit(parallel=True, **_OPTIONS)
+
 _MIN_WORK_PER_CHUNK = 1 << 16
 
 # Held during a parallel launch, since Numba's workqueue layer aborts on two at once.

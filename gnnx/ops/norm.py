@@ -9,8 +9,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import FASTMATH, chunk_bounds, gradient, launch, like, matrix
-from gnnx_kernels.runtime import jit
+from gnnx.ops.launch import chunk_bounds, chunk_loop, gradient, launch, like, matrix, row_loop
 
 
 def norm_relu_dropout(
@@ -94,7 +93,7 @@ def _update_statistics(norm: Any, x: Array, bounds: Array) -> tuple[Array, Array
     return mean, variance
 
 
-@jit
+@row_loop
 def _row_key(seed: int, row: int) -> np.uint32:
     """SplitMix64. The mask is a function of seed, row and column, so backward draws it again."""
     z = np.uint64(seed) + np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)
@@ -103,7 +102,7 @@ def _row_key(seed: int, row: int) -> np.uint32:
     return np.uint32(z >> np.uint64(32))
 
 
-@jit
+@row_loop
 def _kept(key: np.uint32, column: int, threshold: int) -> Any:
     """MurmurHash3's finaliser, cut to 32 bits at each step so that it fills the vector lanes."""
     z = np.uint32(key + np.uint32(column) * np.uint32(0x9E3779B9))
@@ -112,7 +111,7 @@ def _kept(key: np.uint32, column: int, threshold: int) -> Any:
     return z >= np.uint32(threshold)
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _moments(chunk: int, start: int, stop: int, x: Array, sums: Array) -> None:
     for i in range(start, stop):
         for j in range(x.shape[1]):
@@ -121,7 +120,7 @@ def _moments(chunk: int, start: int, stop: int, x: Array, sums: Array) -> None:
             sums[chunk, 1, j] += value * value
 
 
-@jit(fastmath={"contract"})
+@row_loop
 def _forward(
     chunk: int,
     start: int,
@@ -142,7 +141,7 @@ def _forward(
             out[i, j] = (floor if y < floor else y) * (boost if _kept(key, j, threshold) else zero)
 
 
-@jit(fastmath={"contract"})
+@row_loop
 def _backward(
     chunk: int,
     start: int,
@@ -169,7 +168,7 @@ def _backward(
             sums[chunk, 1, j] += passed * centred
 
 
-@jit(fastmath={"contract"})
+@row_loop
 def _subtract(chunk: int, start: int, stop: int, x: Array, line: Array, grad_x: Array) -> None:
     """Take off the part of the gradient that only moves the batch's mean and variance."""
     for i in range(start, stop):
@@ -177,25 +176,25 @@ def _subtract(chunk: int, start: int, stop: int, x: Array, line: Array, grad_x: 
             grad_x[i, j] -= (x[i, j] - line[0, j]) * line[1, j] + line[2, j]
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _moments_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _moments(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath={"contract"})
+@chunk_loop
 def _forward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath={"contract"})
+@chunk_loop
 def _backward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath={"contract"})
+@chunk_loop
 def _subtract_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _subtract(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

@@ -9,9 +9,8 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import FASTMATH, chunk_bounds, launch, matrix
+from gnnx.ops.launch import chunk_bounds, chunk_loop, launch, matrix, row_loop
 from gnnx.structure import Pattern
-from gnnx_kernels.runtime import jit
 
 
 def pair_product(x: Tensor, pairs: np.ndarray) -> Tensor:
@@ -28,7 +27,7 @@ class _PairProduct(torch.autograd.Function):
         ctx.save_for_backward(x)
         ctx.pairs = pairs
         out = x.new_empty(len(pairs), x.shape[1])
-        bounds = chunk_bounds(*out.shape)
+        bounds = chunk_bounds(len(pairs), x.shape[1])
         launch(_forward, _forward_parallel, bounds, pairs.src, pairs.dst, values, out.numpy())
         return out
 
@@ -39,11 +38,12 @@ class _PairProduct(torch.autograd.Function):
         grad_x = x.new_zeros(x.shape)
         args = (matrix(x, "features"), matrix(grad, "gradients"), grad_x.numpy())
         for rows in (ctx.pairs.by_src, ctx.pairs.by_dst):
-            launch(_backward, _backward_parallel, chunk_bounds(*x.shape, rows.indptr), *rows, *args)
+            bounds = chunk_bounds(len(x), x.shape[1], rows.indptr)
+            launch(_backward, _backward_parallel, bounds, *rows, *args)
         return grad_x, None
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _forward(
     chunk: int, start: int, stop: int, first: Array, second: Array, x: Array, out: Array
 ) -> None:
@@ -53,7 +53,7 @@ def _forward(
             out[pair, j] = x[u, j] * x[v, j]
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _backward(
     chunk: int,
     start: int,
@@ -72,13 +72,13 @@ def _backward(
                 grad_x[u, j] += grad[pair, j] * x[v, j]
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _forward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _backward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

@@ -9,9 +9,14 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import FASTMATH, chunk_bounds, gradient, launch, like, matrix
+from gnnx.ops.launch import chunk_bounds, chunk_loop, gradient, launch, like, matrix, row_loop
 from gnnx.structure import Pattern, checked_ids
-from gnnx_kernels.runtime import jit
+from gnnx_kernels.runtime.compiler import inline
+from gnnx_kernels.runtime.intrinsics import prefetch
+
+# Rows are fetched this many edges ahead, when there are more values than a core's cache holds.
+_LOOKAHEAD = 12
+_CACHED_VALUES = 1 << 20
 
 
 class EdgeTerm(NamedTuple):
@@ -111,7 +116,42 @@ class _Propagate(torch.autograd.Function):
         )
 
 
-@jit(fastmath=FASTMATH)
+@inline
+def _fetch_ahead(x: Array, other: Array, edge: Array, weight: Array, p: int, count: int) -> None:
+    for ahead in range(p + _LOOKAHEAD, min(p + _LOOKAHEAD + count, len(other))):
+        if len(weight) > _CACHED_VALUES:
+            prefetch(weight, np.int64(edge[ahead]))
+        if x.size > _CACHED_VALUES:
+            for j in range(0, x.shape[1], 16):
+                prefetch(x, other[ahead] * x.shape[1] + j)
+
+
+@row_loop
+def _add_rows(
+    out: Array, row: int, x: Array, indptr: Array, other: Array, edge: Array, weight: Array
+) -> None:
+    """Add the row's weighted neighbours, four to each load and store of the sum."""
+    w0 = w1 = w2 = w3 = x.dtype.type(1)
+    end = indptr[row + 1]
+    rest = end - (end - indptr[row]) % 4
+    for p in range(indptr[row], rest, 4):
+        _fetch_ahead(x, other, edge, weight, p, 4)
+        a, b, c, d = other[p], other[p + 1], other[p + 2], other[p + 3]
+        if len(weight):
+            w0, w1 = weight[edge[p]], weight[edge[p + 1]]
+            w2, w3 = weight[edge[p + 2]], weight[edge[p + 3]]
+        for j in range(x.shape[1]):
+            out[row, j] += w0 * x[a, j] + w1 * x[b, j] + w2 * x[c, j] + w3 * x[d, j]
+    for p in range(rest, end):
+        _fetch_ahead(x, other, edge, weight, p, 1)
+        a = other[p]
+        if len(weight):
+            w0 = weight[edge[p]]
+        for j in range(x.shape[1]):
+            out[row, j] += w0 * x[a, j]
+
+
+@row_loop
 def _forward(
     chunk: int,
     start: int,
@@ -140,20 +180,19 @@ def _forward(
             w = self_weight[v]
             for j in range(width):
                 out[v, j] += w * x[v, j]
+        if not len(table):
+            _add_rows(out, v, x, indptr, other, edge, weight)
+            continue
         for p in range(indptr[v], indptr[v + 1]):
             u, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
-            if len(table):
-                t = rows[e] if len(rows) else e
-                for j in range(width):
-                    z = x[u, j] + table[t, j]
-                    out[v, j] += w * (zero if z < 0 else z)
-            else:
-                for j in range(width):
-                    out[v, j] += w * x[u, j]
+            t = rows[e] if len(rows) else e
+            for j in range(width):
+                z = x[u, j] + table[t, j]
+                out[v, j] += w * (zero if z < 0 else z)
 
 
-@jit(fastmath=FASTMATH)
+@row_loop
 def _backward(
     chunk: int,
     start: int,
@@ -188,6 +227,10 @@ def _backward(
             for j in range(width):
                 total += grad[u, j] * x[u, j]
             grad_self[u] = total
+        if not len(table):
+            _add_rows(grad_x, u, grad, indptr, other, edge, weight)
+            if not len(grad_weight):
+                continue
         for p in range(indptr[u], indptr[u + 1]):
             v, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
@@ -198,9 +241,6 @@ def _backward(
                     passed = passed if x[u, j] + table[t, j] > 0 else zero
                     grad_x[u, j] += passed
                     grad_table[copy, t, j] += passed
-            else:
-                for j in range(width):
-                    grad_x[u, j] += w * grad[v, j]
             if len(grad_weight):
                 total = zero
                 if len(table):
@@ -212,13 +252,13 @@ def _backward(
                 grad_weight[e] = total
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _forward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
 
 
-@jit(parallel=True, fastmath=FASTMATH)
+@chunk_loop
 def _backward_parallel(bounds: Array, args: tuple) -> None:
     for chunk in prange(len(bounds) - 1):
         _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

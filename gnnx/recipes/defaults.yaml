@@ -22,11 +22,16 @@
 - when: {task: node, features: false}
   use: {width: 64, epochs: 100}
 - when: {task: node, dataset: [cora, citeseer, pubmed]}
-  use: {layers: 2, width: 64, batch_norm: false, input_dropout: 0.5, weight_decay: 0.0005}
+  use: {layers: 2, width: 64, batch_norm: false, dropout: 0.8, input_dropout: 0.7,
+        weight_decay: 0.005, encoding_scale: 0.1}
 
 - when: {task: link}
   use: {layers: 2, width: 64, dropout: 0.3, batch_norm: false, lr: 0.005, epochs: 100,
         batch_size: 65536, clip: 1.0}
+- when: {task: link, dataset: [cora, citeseer, pubmed]}
+  use: {dropout: 0.5, input_dropout: 0.5}
+- when: {dataset: ogbl-ddi}
+  use: {width: 128, dropout: 0.3, lr: 0.01, epochs: 30, batch_size: 32768, averaging: 0.99}
 - when: {task: link, backbone: gin}
   use: {batch_norm: true}
 

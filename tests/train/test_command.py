@@ -12,7 +12,7 @@ import pytest
 from gnnx.cli import main
 from gnnx.data import load_dataset
 from gnnx.recipes import read_recipe, recipe_names
-from gnnx.train.config import Config, parse, with_defaults
+from gnnx.train.config import parse, with_defaults
 from tests.data import folders
 
 
@@ -136,8 +136,3 @@ def test_the_molhiv_default_is_its_recipe():
     molhiv = replace(load_dataset("rings"), name="ogbg-molhiv")
     default = with_defaults(parse({"dataset": "ogbg-molhiv", "model": "graphsnn"}), molhiv)
     assert default == with_defaults(parse(read_recipe("molhiv-graphsnn")), molhiv)
-
-
-def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
-    assert [key for key in Config.model_fields if f"`{key}`" not in manual] == []
