@@ -1,12 +1,14 @@
 """Other arrangements of a graph that several kernels work on."""
 
+from typing import Any
+
 import numpy as np
 
 from gnnx_kernels.csr import count_offsets, position_type, row
 from gnnx_kernels.graph import Graph
 from gnnx_kernels.runtime.compiler import inline, kernel
 from gnnx_kernels.runtime.memory import aligned
-from gnnx_kernels.runtime.simd import LANES
+from gnnx_kernels.runtime.simd import LANES, less, load, splat, store
 from gnnx_kernels.runtime.threads import claim, pending, run, run_serial
 
 VECTOR_BITS = 32 * LANES
@@ -51,10 +53,19 @@ def _renumber(
             cursor[neighbour] += 1
 
 
+def degree_order(graph: Graph) -> np.ndarray:
+    return sort_by(graph.degrees(), graph.max_degree + 1)
+
+
+def inverse(order: np.ndarray) -> np.ndarray:
+    rank = np.empty_like(order)
+    rank[order] = np.arange(order.size)
+    return rank
+
+
 def by_degree(graph: Graph) -> tuple[Graph, np.ndarray]:
     """An undirected graph renumbered by rising degree, and each new node's old number."""
-    degrees = graph.degrees()
-    order = sort_by(degrees, graph.max_degree + 1)
+    degrees, order = graph.degrees(), degree_order(graph)
     indptr = np.zeros_like(graph.indptr)
     indptr[1:] = degrees[order].cumsum()
     cursor = np.empty_like(indptr)
@@ -90,34 +101,32 @@ def tiles(graph: Graph, least: int) -> np.ndarray:
     return cuts[: _find_cuts(*graph.arrays, least, cuts)]
 
 
+@inline
 def vectors_per_row(num_nodes: int) -> int:
     return -(-num_nodes // VECTOR_BITS)
 
 
-@inline
-def set_bit(words: np.ndarray, start: int, bit: int) -> None:
-    """Set a bit in the row of 32-bit words that begins at `start`."""
-    words[np.uint64(start + (bit >> 5))] |= np.uint32(1 << (bit & 31))
-
-
 @kernel
 def _set_bits(
-    work: np.ndarray, indptr: np.ndarray, indices: np.ndarray, width: int, bits: np.ndarray
+    work: np.ndarray, graph: Any, columns: np.ndarray, flags: np.ndarray, halves: np.ndarray
 ) -> None:
+    (indptr, indices), zero = graph, splat(np.uint8(0))
     while pending(work):
         for node in claim(work):
-            start, word, last = np.int64(node) * width, 0, -1
-            for edge in row(indptr, node):
-                neighbour = np.int64(indices[edge])
-                # The word is carried in a register: reading it back would stall on each edge.
-                word = (word & -np.int64(neighbour >> 5 == last)) | 1 << (neighbour & 31)
-                last = neighbour >> 5
-                bits[np.uint64(start + last)] = word
+            for edge in row(indptr, node):  # bytes, as setting bits would stall on each word
+                flags[np.uint64(columns[indices[edge]])] = 1
+            for half in range(halves.shape[1]):
+                halves[node, half] = less(zero, load(flags, half * LANES))
+                store(flags, half * LANES, zero)
 
 
-def bit_matrix(graph: Graph, threads: int | None) -> np.ndarray:
-    """The adjacency matrix as rows of uint32, each padded to whole vectors."""
+def bit_matrix(graph: Graph, columns: np.ndarray, threads: int | None) -> np.ndarray:
+    """The adjacency matrix as rows of uint32 padded to whole vectors; node v is bit `columns[v]`."""
     size, width = graph.num_nodes, LANES * vectors_per_row(graph.num_nodes)
-    bits = aligned(size * width, np.uint32, zeroed=True)
-    run(_set_bits, *graph.arrays, width, bits, items=size, cost=graph.indices.size, threads=threads)
-    return bits.reshape(size, width)
+    bits = aligned(size * width, np.uint32).reshape(size, width)
+
+    def worker(work: np.ndarray) -> None:
+        _set_bits(work, graph.arrays, columns, np.zeros(32 * width, np.uint8), bits.view(np.uint16))
+
+    run(worker, items=size, cost=graph.indices.size + bits.size, threads=threads)
+    return bits

@@ -10,9 +10,11 @@ from tests.kernels import naive
 from tests.kernels.graphs import SHAPES, edges_of, matrix, multigraphs
 
 
-@pytest.fixture(params=["sparse", "oriented"])
+@pytest.fixture(params=["sparse", "local", "oriented"])
 def method(request, monkeypatch):
     monkeypatch.setattr(overlap, "SPARSE_WEDGES_PER_EDGE", 1e9 if request.param == "sparse" else -1)
+    if request.param == "oriented":
+        monkeypatch.setattr(overlap.local, "MAX_DEGREE", -1)
 
 
 @given(multigraphs(12))

@@ -10,7 +10,7 @@ from gnnx_kernels import layout
 from gnnx_kernels.anchors import cpu
 from gnnx_kernels.checks import MAX_NODES, Device, id_array, node_array, whole_number
 from gnnx_kernels.graph import Graph, GraphLike, prepare
-from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
+from gnnx_kernels.runtime.memory import aligned, claim_pages, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run, run_serial
 
@@ -63,6 +63,8 @@ def anchor_distances(
     graph = prepare(graph, num_nodes, directed, device, threads)[0]
     anchors, offsets = _flatten(anchor_sets, graph.num_nodes)
     distance, nearest = result_arrays(out, 2, (graph.num_nodes, offsets.size - 1), np.int32)
+    if out is None:
+        claim_pages(distance, nearest, threads=threads)
     if distance.size:
         results = np.asarray(distance), np.asarray(nearest)
         _search(graph, anchors, offsets, min(max_hops, MAX_NODES), results, threads)
@@ -110,7 +112,7 @@ def _search(
         sweeps = graph.arrays, _SAME_NUMBERS, not hubs
         if hubs and cuts.size == 2 and num_sets >= SETS_TO_RENUMBER and not graph.directed:
             ranked, order = layout.by_degree(graph)
-            sweeps = ranked.arrays, layout.sort_by(order, num_nodes), False
+            sweeps = ranked.arrays, layout.inverse(order), False
 
         def in_lanes(work: np.ndarray) -> None:
             scratch = aligned(size * LANES, np.uint32), np.empty(size, np.uint16)
@@ -120,17 +122,21 @@ def _search(
         if 0 not in done.tobytes():
             return
 
-    bits = layout.bit_matrix(graph, threads) if dense else None
+    matrix = None
+    if dense:
+        order = layout.degree_order(graph)
+        columns = layout.inverse(order)
+        matrix = layout.bit_matrix(graph, columns, threads), order, columns
 
     def in_queues(work: np.ndarray) -> None:
         scratch = (
             np.empty((min(LANES, num_sets), size | 8), np.int64),  # rows on different cache sets
             np.empty(size + 1, np.int64),
             np.empty(size, np.uint8),
-            np.empty(0 if bits is None else bits.shape[1], np.uint32),
+            np.empty(0 if matrix is None else matrix[0].shape[1] + LANES, np.uint32),
             np.empty((cpu.STAGED_ROWS, 2, LANES), np.uint32),
         )
-        cpu.search_in_queues(work, problem, scratch, results, done, bits)
+        cpu.search_in_queues(work, problem, scratch, results, done, matrix)
 
     run(in_queues, items=done.size, cost=cost, threads=threads)
 

@@ -170,7 +170,8 @@ def _expand_rows(graph: Any, first: int, span: Any, queue: np.ndarray, unseen: n
     (indptr, indices), (head, tail) = graph, span
     end = np.uint64(tail)
     for place in range(np.uint64(head), np.uint64(tail)):
-        entry = queue[place]
+        entry, soon = queue[place], queue[min(place + np.uint64(8), end - np.uint64(1))]
+        prefetch(indices, indptr[np.uint64(first + (soon & 0xFFFFFFFF))])
         anchor, node = entry & ~0xFFFFFFFF, np.uint64(first + (entry & 0xFFFFFFFF))
         edge, last = np.int64(indptr[node]), indptr[node + np.uint64(1)] - 1
         while edge <= last:
@@ -185,32 +186,42 @@ def _expand_rows(graph: Any, first: int, span: Any, queue: np.ndarray, unseen: n
 
 
 @routine
-def _expand_bits(bits: np.ndarray, size: int, span: Any, queue: np.ndarray, unseen: Any) -> int:
-    """`_expand_rows` on a bit matrix, where `unseen` is one more row."""
-    (head, tail), width = span, bits.shape[1]
-    end = tail
-    for place in range(head, tail):
-        if end == size:
-            break
+def _expand_bits(matrix: Any, span: Any, queue: np.ndarray, unseen: np.ndarray) -> int:
+    """`_expand_rows` on a bit matrix, where `unseen` is one more row.
+
+    Columns are in order of rising degree. Hubs are found first, so soon only the start of each
+    row is read.
+    """
+    (bits, order, _), (head, tail), zero = matrix, span, splat(np.uint32(0))
+    end, width = np.uint64(tail), bits.shape[1]
+    limit = width
+    for place in range(np.uint64(head), np.uint64(tail)):
         anchor, node = queue[place] & ~0xFFFFFFFF, queue[place] & 0xFFFFFFFF
-        for start in range(0, width, LANES):
+        for start in range(0, limit, LANES):
             both = load(bits, node * width + start) & load(unseen, start)
-            words = less(splat(np.uint32(0)), both)
-            while words:
-                word = start + lowest_bit(words)
-                words &= words - 1
-                found = np.int64(bits[node, word] & unseen[word])
-                unseen[word] ^= found
-                while found:
-                    queue[end] = anchor | (word << 5 | lowest_bit(found))
-                    end += 1
-                    found &= found - 1
-    return end
+            words = less(zero, both)
+            if words == 0:
+                continue
+            store(unseen, start, load(unseen, start) ^ both)
+            store(unseen, width, both)
+            while words:  # one bit a turn, so that there is a single loop to mispredict
+                word = np.uint64(width + lowest_bit(words))
+                found = unseen[word]
+                column = (start + lowest_bit(words)) << 5 | lowest_bit(found)
+                queue[end] = anchor | order[np.uint64(column)]
+                end += np.uint64(1)
+                unseen[word] = found & (found - 1)
+                words &= words - (found & (found - 1) == 0)
+        while limit and not less(zero, load(unseen, limit - LANES)):
+            limit -= LANES
+        if limit == 0:
+            break
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @kernel
 def search_in_queues(
-    work: np.ndarray, problem: Any, scratch: Any, results: Any, done: np.ndarray, bits: Any
+    work: np.ndarray, problem: Any, scratch: Any, results: Any, done: np.ndarray, matrix: Any
 ) -> None:
     """Fill the blocks not yet `done`, with a breadth-first search for each set.
 
@@ -229,15 +240,16 @@ def search_in_queues(
                 for node in range(size):
                     found[lane, node], unseen[node] = -1, 1
                 for word in range(unseen_bits.size):
-                    unseen_bits[word] = 0xFFFFFFFF
+                    unseen_bits[word] = (1 << min(max(size - 32 * word, 0), 32)) - 1
                 head, tail, hops = 0, 0, 0
                 for i in row(own, lane):
                     node = np.uint64(members[i] - first)
                     queue[tail] = np.int64(members[i]) << 32 | np.int64(node)
                     tail += unseen[node]
                     unseen[node] = 0
-                    if bits is not None:
-                        unseen_bits[node >> 5] &= ~(1 << (node & 31))
+                    if matrix is not None:
+                        bit = matrix[2][node]
+                        unseen_bits[bit >> 5] &= ~(1 << (bit & 31))
                 while head < tail:
                     for place in range(np.uint64(head), np.uint64(tail)):
                         entry = queue[place]
@@ -245,10 +257,10 @@ def search_in_queues(
                     if hops == max_hops or tail == size:
                         break
                     span, head, hops = (head, tail), tail, hops + 1
-                    if bits is None:
+                    if matrix is None:
                         tail = _expand_rows(graph, first, span, queue, unseen)
                     else:
-                        tail = _expand_bits(bits, size, span, queue, unseen_bits)
+                        tail = _expand_bits(matrix, span, queue, unseen_bits)
             for start in range(0, size, STAGED_ROWS):
                 rows = min(STAGED_ROWS, size - start)
                 for lane in range(own.size - 1):

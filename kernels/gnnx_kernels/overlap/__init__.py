@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gnnx_kernels import layout
 from gnnx_kernels.checks import Device, real_number
 from gnnx_kernels.graph import Graph, GraphLike, edge_positions, prepare_undirected
 from gnnx_kernels.inputs import EdgeList
-from gnnx_kernels.overlap import cpu
-from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
-from gnnx_kernels.runtime.simd import LANES
-from gnnx_kernels.runtime.threads import available_threads, run, run_serial
+from gnnx_kernels.overlap import local, oriented, weights
+from gnnx_kernels.runtime.memory import result_arrays
+from gnnx_kernels.runtime.threads import run
 
-SPARSE_WEDGES_PER_EDGE = 3.5
-SPARSE_MAX_DEGREE = 32
+SPARSE_WEDGES_PER_EDGE = 3.5  # up to here, triangles tend to be rare
 
 
 def overlap_counts(
@@ -100,17 +97,26 @@ def structural_coefficients(
     if (lam + 1) * math.log2(graph.max_degree + 2) > 1000:
         raise ValueError(f"With lam={lam} the weights could pass the range of float64; lower it.")
     (result,) = result_arrays(out, 1, (graph.indices if edges is None else edges.src).shape, float)
-    weights = np.asarray(result) if edges is None else np.empty(graph.indices.size)
+    values = np.asarray(result) if edges is None else np.empty(graph.indices.size)
     nodes = np.arange(2.0, graph.max_degree + 2)
     powers = nodes ** (lam - 1) / (nodes - 1)
-    sums, cost = np.empty(graph.num_nodes), 3 * weights.size
-    arguments = graph.indptr, count(graph, threads), powers, weights, sums
-    run(cpu.weigh, *arguments, items=sums.size, cost=cost, threads=threads)
+    counts, sums, cost = count(graph, threads), np.empty(graph.num_nodes), 3 * values.size
+    indptr, indices = graph.arrays
+    run(
+        weights.weigh,
+        indptr,
+        counts,
+        powers,
+        values,
+        sums,
+        items=sums.size,
+        cost=cost,
+        threads=threads,
+    )
     if normalize:
-        arguments = graph.arrays[1], sums, weights  # type: ignore[assignment]
-        run(cpu.normalise, *arguments, items=weights.size, cost=cost, threads=threads)
+        run(weights.normalise, indices, sums, values, items=values.size, cost=cost, threads=threads)
     if edges is not None:
-        _line_up(graph, edges, (weights,), (result,), threads)
+        _line_up(graph, edges, (values,), (result,), threads)
     return result
 
 
@@ -127,55 +133,20 @@ def _line_up(graph: Graph, edges: EdgeList, values: Any, results: Any, threads: 
 def count(graph: Graph, threads: int | None, out: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """`overlap_counts` for the entries of a checked graph."""
     size, entries = graph.num_nodes, graph.indices.size
-    sparse = (
-        graph.wedges <= SPARSE_WEDGES_PER_EDGE * entries and graph.max_degree <= SPARSE_MAX_DEGREE
-    )
+    low_degrees = graph.max_degree <= local.MAX_DEGREE
+    sparse = low_degrees and graph.wedges <= SPARSE_WEDGES_PER_EDGE * entries
     triangles, cliques = result_arrays(out, 2, (entries,), np.int64, zeroed=sparse)
     results = np.asarray(triangles), np.asarray(cliques)
-    if not sparse:
-        _count_oriented(graph, results, threads)
+
+    def worker(work: np.ndarray, method: Any) -> None:
+        words = np.empty(local.MAX_DEGREE, np.uint32), np.empty(local.BLOCK + 1, np.uint32)
+        method(work, graph.arrays, (np.zeros(size, np.uint32), *words), results)
+
+    if not low_degrees:
+        oriented.fill(graph, results, threads)
+    elif not sparse:
+        run(worker, local.count_everywhere, items=size, cost=2 * graph.wedges, threads=threads)
     elif entries:
-
-        def worker(work: np.ndarray) -> None:
-            cpu.count_sparse(work, graph.arrays, np.empty(cpu.BLOCK + 1, np.uint32), results)
-
-        run(worker, items=-(-size // cpu.BLOCK), cost=2 * entries + size, threads=threads)
+        blocks = -(-size // local.BLOCK)
+        run(worker, local.count_at_triangles, items=blocks, cost=2 * entries, threads=threads)
     return triangles, cliques
-
-
-def _count_oriented(graph: Graph, results: Any, threads: int | None) -> None:
-    size, entries, positions = graph.num_nodes, graph.indices.size, graph.indptr.dtype
-    spans, successors = np.empty((size, 2), positions), np.empty(entries + 1, np.uint32)
-    run(cpu.orient, graph.arrays, spans, successors, items=size, cost=2 * entries, threads=threads)
-    starts = np.empty(size + 1, positions)
-    longest = run_serial(cpu.compact, spans, successors, starts, cost=entries)
-    oriented, shift = (starts, successors), graph.max_degree.bit_length()
-    most_hits = min(graph.num_edges, longest * longest // 2) + 1
-
-    def worker(work: np.ndarray) -> np.ndarray:
-        scratch = (
-            np.zeros(size, np.uint32),
-            np.empty(longest + 1, np.int64),
-            np.empty(most_hits, positions),
-            np.empty(most_hits, np.uint32),
-            np.empty(64, np.uint64),
-            aligned(longest * LANES * layout.vectors_per_row(longest), np.uint32),
-            np.empty(longest, np.int64),
-        )
-        packed = np.zeros(graph.num_edges, np.uint64)
-        cpu.count(work, oriented, shift, scratch, packed)
-        return packed
-
-    # Each thread has its own counts, which pays only while adding them up is the smaller job.
-    cost = min(graph.wedges, entries * longest) + 4 * entries
-    fitting = threads_that_fit(threads, 4 * entries + 4 * size + 12 * most_hits)
-    if cost > 1 << 24:
-        fitting = min(available_threads(fitting), cost // entries)
-    packed, *others = run(worker, items=size, cost=cost, threads=fitting)
-    while others:
-        run(cpu.add_up, packed, others.pop(), items=packed.size, cost=packed.size, threads=threads)
-
-    def unpack(work: np.ndarray) -> None:
-        cpu.unpack(work, graph.arrays, oriented, shift, packed, starts.copy(), results)
-
-    run(unpack, items=size, cost=4 * entries, threads=fitting, grain=size // 8 + 1)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gnnx_kernels.runtime.threads import available_threads
+from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.threads import available_threads, claim, pending, run
 
 _ALWAYS_FITS = 1 << 26  # asking the system would cost more than a small call
-_CACHE_LINE = 64
+_CACHE_LINE, _PAGE = 64, 4096
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 USE_OUT = "pass a memory map as out= (see numpy.lib.format.open_memmap)"
 
@@ -71,6 +72,24 @@ def _fits(array: Any, shape: tuple[int, ...], dtype: type) -> bool:
         and (array.shape, array.dtype) == (shape, dtype)
         and array.flags.carray
     )
+
+
+@kernel
+def _touch(work: np.ndarray, data: np.ndarray) -> None:
+    while pending(work):
+        for page in claim(work):
+            data[page * _PAGE] = 0
+
+
+def claim_pages(*arrays: np.ndarray, threads: int | None) -> None:
+    """Touch the memory of new arrays, in parallel.
+
+    Threads that fill a result by columns would reach each fresh page together, and all wait for it.
+    """
+    for array in arrays:
+        if array.nbytes > _ALWAYS_FITS // 8:
+            data, pages = array.reshape(-1).view(np.uint8), array.nbytes // _PAGE
+            run(_touch, data, items=pages, cost=100 * pages, threads=threads, grain=1024)
 
 
 def aligned(size: int, dtype: type, zeroed: bool = False) -> np.ndarray:

@@ -153,7 +153,7 @@ def three_and_four(graph: Graph, threads: int | None) -> np.ndarray:
 
     vectors = size * size * (layout.vectors_per_row(size) + 3) // 2
     if wedges > WEDGES_PER_BIT_VECTOR * vectors:
-        bits = layout.bit_matrix(graph, threads)
+        bits = layout.bit_matrix(graph, np.arange(size), threads)
 
         def in_bits(work: np.ndarray) -> np.ndarray:
             sums = np.zeros((2, size), np.int64)
