@@ -121,7 +121,7 @@ def _set_bits(
 
 
 def bit_matrix(graph: Graph, columns: np.ndarray, threads: int | None) -> np.ndarray:
-    """The adjacency matrix as rows of uint32 padded to whole vectors; node v is bit `columns[v]`."""
+    """The adjacency matrix as uint32 rows of whole vectors, with node v at bit `columns[v]`."""
     size, width = graph.num_nodes, LANES * vectors_per_row(graph.num_nodes)
     bits = aligned(size * width, np.uint32).reshape(size, width)
 

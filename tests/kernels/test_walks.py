@@ -128,6 +128,8 @@ def test_large_star():
     result = gk.closed_walks((0 * leaves, leaves), 4)
     assert result[0].tolist() == [0, 2e5, 0, 4e10]
     assert (result[1:] == [0, 1, 0, 2e5]).all()
+    returns = gk.return_probabilities((0 * leaves, leaves), 8)
+    np.testing.assert_allclose(returns[[0, 1, -1]], np.tile([[0, 1], [0, 5e-6], [0, 5e-6]], 4))
 
 
 def test_large_counts_never_wrap():

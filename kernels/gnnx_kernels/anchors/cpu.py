@@ -21,7 +21,7 @@ from gnnx_kernels.runtime.simd import (
     store_first,
     where_less,
 )
-from gnnx_kernels.runtime.threads import claim, pending
+from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 STAGED_ROWS = 64
 _ROWS_AHEAD, _EDGES_AHEAD = 16, np.uint64(24)  # how early memory is asked for
@@ -237,6 +237,8 @@ def search_in_queues(
                 continue
             _, (first, size), (_, own, column) = _block(item, cuts, members, bounds, width)
             for lane in range(own.size - 1):
+                if cancelled(work):
+                    return
                 for node in range(size):
                     found[lane, node], unseen[node] = -1, 1
                 for word in range(unseen_bits.size):

@@ -10,7 +10,7 @@ from gnnx_kernels.csr import position_type
 from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
-from gnnx_kernels.runtime.threads import run
+from gnnx_kernels.runtime.threads import run, run_serial
 from gnnx_kernels.walks import blocks, grouping, short
 
 MAX_LENGTH = 1_000_000
@@ -123,18 +123,23 @@ def _spread(
 ) -> None:
     """Fill each block of rows, with the first of `weight_types` that can hold its weights."""
     size, length = result.shape
-    todo, largest = _blocks(layout.tiles(graph, LANES // 2))
+    cuts, alike = layout.tiles(graph, LANES // 2), None
+    todo, largest = _blocks(cuts, cuts)
     if largest <= SMALL_TILE:
         sources = rows = np.arange(size)
     elif not layout.has_hubs(graph):
         sources = rows = grouping.by_patch(graph)
-    elif graph.directed or 2 * largest < size:
+    elif graph.directed:
         sources = rows = grouping.by_hub(graph)
-    else:  # hubs side by side stay in the cache, and rows of one length are well predicted
-        graph, order = layout.by_degree(graph)
+    else:
+        alike, order = grouping.first_alike(graph), np.arange(size)
+        if 2 * largest > size:  # hubs side by side stay in the cache
+            (graph, order), cuts = layout.by_degree(graph), np.array((0, size))
         sources = grouping.by_hub(graph)
         rows = order[sources]
-        todo, largest = _blocks(np.array((0, size)))
+        needed = (alike[rows] == rows).nonzero()[0]
+        sources, rows = sources[needed], rows[needed]
+        todo, largest = _blocks(cuts, needed.searchsorted(cuts))
     twin = size if graph.directed else 0
     if twin:
         graph, largest = _beside_reverse(graph), 2 * size
@@ -158,11 +163,13 @@ def _spread(
     for weight_type in weight_types:
         if left := int(np.count_nonzero(todo[:, 1])):
             run(worker, weight_type, items=len(todo), cost=left * reached * length, threads=threads)
+    if alike is not None:
+        run_serial(grouping.copy_rows, alike, result, cost=result.size)
 
 
-def _blocks(cuts: np.ndarray) -> tuple[np.ndarray, int]:
+def _blocks(cuts: np.ndarray, source_cuts: np.ndarray) -> tuple[np.ndarray, int]:
     todo = np.empty((int(cuts[-1]) // LANES + cuts.size, 4), np.int64)
-    count, largest = blocks.cut_blocks(cuts, todo)
+    count, largest = blocks.cut_blocks(cuts, source_cuts, todo)
     return todo[:count], largest
 
 

@@ -229,14 +229,13 @@ def spread(
 
 
 @kernel
-def cut_blocks(cuts: np.ndarray, blocks: np.ndarray) -> tuple[int, int]:
-    """Cut each tile into blocks. Returns their number and the size of the largest tile."""
+def cut_blocks(cuts: np.ndarray, source_cuts: np.ndarray, blocks: np.ndarray) -> tuple[int, int]:
+    """Cut each tile's sources into blocks. Returns their number and the largest tile's size."""
     count, largest = 0, 0
     for tile in range(cuts.size - 1):
-        start, end = cuts[tile], cuts[tile + 1]
-        largest = max(largest, end - start)
-        for first in range(start, end, LANES):
-            blocks[count, 0], blocks[count, 1] = first, min(LANES, end - first)
-            blocks[count, 2], blocks[count, 3] = start, end
+        largest = max(largest, cuts[tile + 1] - cuts[tile])
+        for first in range(source_cuts[tile], source_cuts[tile + 1], LANES):
+            blocks[count, 0], blocks[count, 1] = first, min(LANES, source_cuts[tile + 1] - first)
+            blocks[count, 2], blocks[count, 3] = cuts[tile], cuts[tile + 1]
             count += 1
     return count, largest

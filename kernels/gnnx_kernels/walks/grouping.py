@@ -1,11 +1,13 @@
 """Order the nodes so that 16 in a row reach much the same part of the graph."""
 
+from typing import Any
+
 import numpy as np
 
 from gnnx_kernels import layout
-from gnnx_kernels.csr import row
+from gnnx_kernels.csr import degree, mix, row
 from gnnx_kernels.graph import Graph
-from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.compiler import kernel, routine
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run_serial
 
@@ -53,3 +55,46 @@ def by_patch(graph: Graph) -> np.ndarray:
     order, free = np.empty(graph.num_nodes + 1, np.int64), np.ones(graph.num_nodes, np.uint8)
     run_serial(_grow_patches, *graph.arrays, free, order, cost=8 * graph.indices.size)
     return order[:-1]
+
+
+@routine
+def _same_neighbours(indptr: np.ndarray, indices: np.ndarray, one: int, other: int) -> bool:
+    same = degree(indptr, one) == degree(indptr, other)
+    for i in range(degree(indptr, one)):
+        if not same:
+            break
+        same = indices[indptr[one] + i] == indices[indptr[other] + i]
+    return same
+
+
+@kernel
+def _match_rows(indptr: np.ndarray, indices: np.ndarray, table: Any, first: np.ndarray) -> None:
+    for node in range(first.size):
+        digest = np.uint64(0)
+        for edge in row(indptr, node):
+            digest += mix(np.uint64(indices[edge] + 1))
+        slot = np.int64(digest >> np.uint64(1)) & (table.size - 1)
+        while table[slot] >= 0 and not _same_neighbours(indptr, indices, node, table[slot]):
+            slot = (slot + 1) & (table.size - 1)
+        if table[slot] < 0:
+            table[slot] = node
+        first[node] = table[slot]
+
+
+def first_alike(graph: Graph) -> np.ndarray:
+    """For each node, the first with the same neighbours, such as the first leaf of its hub."""
+    table = np.full(2 << graph.num_nodes.bit_length(), -1, np.int32)
+    first = np.empty(graph.num_nodes, np.int64)
+    run_serial(
+        _match_rows, *graph.arrays, table, first, cost=4 * graph.indices.size + 20 * first.size
+    )
+    return first
+
+
+@kernel
+def copy_rows(first: np.ndarray, result: np.ndarray) -> None:
+    """Nodes with the same neighbours have the same walks, so only the first was computed."""
+    for node in range(first.size):
+        if first[node] != node:
+            for column in range(result.shape[1]):
+                result[node, column] = result[first[node], column]
