@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.compiler import i64, kernel
 from gnnx_kernels.runtime.memory import read_only
 
 Device = Literal["cpu"]
@@ -69,10 +69,10 @@ def _as_int64(ids: np.ndarray, name: str) -> np.ndarray:
 
 @kernel
 def _extremes(ids: np.ndarray) -> tuple[int, int]:
-    low, high = np.int64(0), np.int64(-1)
+    low, high = i64(0), i64(-1)
     for i in range(ids.size):
         low, high = min(low, ids[i]), max(high, ids[i])
-    return low, high  # type: ignore[return-value]
+    return low, high
 
 
 def check_range(low: int, high: int, num_nodes: int, name: str) -> None:

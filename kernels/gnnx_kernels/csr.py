@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gnnx_kernels.runtime.compiler import inline, kernel, routine
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, routine, u32, u64
 from gnnx_kernels.runtime.intrinsics import pick
 from gnnx_kernels.runtime.simd import LANES, splat, store
 from gnnx_kernels.runtime.threads import claim, pending, run, run_serial
@@ -28,14 +28,14 @@ class EdgeFacts(NamedTuple):
     imbalance: int
 
 
-def position_type(entries: int) -> type:
+def position_type(entries: int) -> type[np.signedinteger]:
     return np.int32 if entries <= NARROW_LIMIT else np.int64
 
 
 @inline
 def row(indptr: np.ndarray, node: int) -> range:
-    """The positions of a node's neighbours. Unsigned indices spare Numba its test for negatives."""
-    return range(np.uint64(indptr[node]), np.uint64(indptr[node + 1]))
+    """The positions of a node's neighbours."""
+    return range(u64(indptr[node]), u64(indptr[node + 1]))
 
 
 @inline
@@ -46,12 +46,12 @@ def degree(indptr: np.ndarray, node: int) -> int:
 @inline
 def lower_bound(values: np.ndarray, start: int, stop: int, target: int) -> int:
     """The first position in the sorted ``values[start:stop]`` that holds at least `target`."""
-    first, size = np.int64(start), np.int64(stop) - np.int64(start)
+    first, size = i64(start), i64(stop) - i64(start)
     while size > 0:
         half = size >> 1
-        first = pick(values[np.uint64(first + half)] < target, first + size - half, first)
+        first = pick(values[u64(first + half)] < target, first + size - half, first)
         size = half
-    return first  # type: ignore[return-value]
+    return first
 
 
 @inline
@@ -65,9 +65,9 @@ def find_edge(indptr: np.ndarray, indices: np.ndarray, src: int, dst: int) -> in
 @inline
 def mix(word: Any) -> Any:
     """The SplitMix64 finaliser (Steele, Lea and Flood, 2014)."""
-    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return word ^ (word >> np.uint64(31))
+    word = (word ^ (word >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> u64(27))) * u64(0x94D049BB133111EB)
+    return word ^ (word >> u64(31))
 
 
 @kernel
@@ -84,9 +84,9 @@ def degree_facts(indptr: np.ndarray) -> tuple[int, int, int]:
 def _scan_edges(src: np.ndarray, dst: np.ndarray, key: int) -> tuple[Any, ...]:
     low, high, descents, loops, imbalance = 0, -1, 0, 0, 0
     for edge in range(src.size):
-        lower, upper = np.int64(min(src[edge], dst[edge])), np.int64(max(src[edge], dst[edge]))
-        low, high = min(low, lower), max(high, upper)  # type: ignore[call-overload]
-        hashed = np.int64(mix(np.uint64((lower << 32) + upper + key)))
+        lower, upper = i64(min(src[edge], dst[edge])), i64(max(src[edge], dst[edge]))
+        low, high = min(low, lower), max(high, upper)
+        hashed = i64(mix(u64((lower << 32) + upper + key)))
         imbalance += hashed if src[edge] < dst[edge] else -hashed if lower != upper else 0
         loops += lower == upper
     for edge in range(src.size - 1):
@@ -105,7 +105,7 @@ def write_sources(indptr: np.ndarray, start: int, stop: int, sources: np.ndarray
     node = lower_bound(indptr, 0, indptr.size, start + 1) - 1
     position = start
     while position < stop:
-        end = min(indptr[np.uint64(node + 1)], stop)
+        end = min(indptr[u64(node + 1)], stop)
         store(sources, position - start, splat(np.int32(node)))  # most rows need no loop
         for rest in range(position + LANES, end, LANES):
             store(sources, rest - start, splat(np.int32(node)))
@@ -125,7 +125,7 @@ def _scan_rows(
     flaws, imbalance = 0, 0
     while pending(work):
         for block in claim(work):
-            start = np.int64(block) * _BLOCK
+            start = i64(block) * _BLOCK
             stop = min(start + _BLOCK, indices.size)
             write_sources(indptr, start, stop, sources)
             dst = indices[start:stop]
@@ -160,7 +160,7 @@ def is_clean(
 def count_offsets(keys: np.ndarray, offsets: np.ndarray) -> None:
     """Turn zeroed `offsets` into the start of each key's group."""
     for i in range(keys.size):
-        offsets[np.uint64(keys[i] + 1)] += 1
+        offsets[u64(keys[i] + 1)] += 1
     for key in range(offsets.size - 1):
         offsets[key + 1] += offsets[key]
 
@@ -179,7 +179,7 @@ def _sort_edges(
     num_nodes = indptr.size - 1
     inbox, cursor = scratch[0], scratch[1]
     for edge in range(src.size):
-        u, v = np.uint32(src[edge]), np.uint32(dst[edge])
+        u, v = u32(src[edge]), u32(dst[edge])
         if u != v:
             indptr[u + 1] += 1
             if mirror:
@@ -191,27 +191,27 @@ def _sort_edges(
         inbox[node + 1] = indptr[node + 1] if mirror else inbox[node + 1] + inbox[node]
         cursor[node] = indptr[node]
     for edge in range(src.size):
-        u, v = np.uint32(src[edge]), np.uint32(dst[edge])
+        u, v = u32(src[edge]), u32(dst[edge])
         if u != v:
-            senders[np.uint64(inbox[v])] = u
+            senders[u64(inbox[v])] = u
             inbox[v] += 1
             if mirror:
-                senders[np.uint64(inbox[u])] = v
+                senders[u64(inbox[u])] = v
                 inbox[u] += 1
-    start = np.uint64(0)
+    start = u64(0)
     for node in range(num_nodes):
-        for position in range(start, np.uint64(inbox[node])):
+        for position in range(start, u64(inbox[node])):
             u = senders[position]
-            indices[np.uint64(cursor[u])] = node
+            indices[u64(cursor[u])] = node
             cursor[u] += 1
-        start = np.uint64(inbox[node])
+        start = u64(inbox[node])
     kept = 0
     for node in range(num_nodes):
         previous, first = -1, indptr[node]
         indptr[node] = kept
-        for position in range(np.uint64(first), np.uint64(cursor[node])):
+        for position in range(u64(first), u64(cursor[node])):
             neighbour = indices[position]
-            indices[np.uint64(kept)] = neighbour
+            indices[u64(kept)] = neighbour
             kept += neighbour != previous
             previous = neighbour
     indptr[num_nodes] = kept

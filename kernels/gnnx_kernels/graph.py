@@ -128,8 +128,12 @@ def prepare(
     if isinstance(x, Graph):
         if directed in (None, x.directed) and num_nodes in (None, x.num_nodes):
             return x, None
-        edges = inputs.EdgeList(*map(read_only, x.edges()), x.num_nodes, node_ids=x.node_ids)
-        return _from_edges(edges, num_nodes, x.directed if directed is None else directed)
+        src, dst = map(read_only, x.edges())
+        edges = inputs.EdgeList(src, dst, x.num_nodes, node_ids=x.node_ids)
+        graph, own = _from_edges(edges, num_nodes, x.directed if directed is None else directed)
+        if graph.num_nodes == x.num_nodes:
+            graph.graph_sizes = x.graph_sizes
+        return graph, own
     if inputs.is_sparse(x) and x.format in ("csr", "csc"):
         return _from_compressed(x, num_nodes, bool(directed), threads)
     edges = inputs.edge_list(x, directed)

@@ -109,10 +109,10 @@ def _from_networkx(graph: Any, directed: bool | None) -> EdgeList:
             "or directed=False to ignore their direction."
         )
     size = len(graph)
-    ends = chain.from_iterable(graph.edges())
+    ends: Any = chain.from_iterable(graph.edges())
     node_ids = None
     if set(graph) != set(range(size)):  # otherwise the labels are the node numbers
         node_ids = np.fromiter(graph, object, size)
-        ends = map(dict(zip(graph, range(size), strict=True)).__getitem__, ends)  # type: ignore[assignment]
+        ends = map(dict(zip(graph, range(size), strict=True)).__getitem__, ends)
     flat = np.fromiter(ends, np.int64)
     return _edges(flat[::2], flat[1::2], size)._replace(node_ids=node_ids)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gnnx_kernels.csr import count_offsets, position_type, row
 from gnnx_kernels.graph import Graph
-from gnnx_kernels.runtime.compiler import inline, kernel
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
 from gnnx_kernels.runtime.memory import aligned
 from gnnx_kernels.runtime.simd import LANES, less, load, splat, store
 from gnnx_kernels.runtime.threads import claim, pending, run, run_serial
@@ -23,8 +23,8 @@ def has_hubs(graph: Graph) -> bool:
 @kernel
 def _fill_groups(keys: np.ndarray, cursor: np.ndarray, order: np.ndarray) -> None:
     for i in range(keys.size):
-        key = np.uint64(keys[i])
-        order[np.uint64(cursor[key])] = i
+        key = u64(keys[i])
+        order[u64(cursor[key])] = i
         cursor[key] += 1
 
 
@@ -49,7 +49,7 @@ def _renumber(
     for rank in range(order.size):
         for edge in row(indptr, order[rank]):
             neighbour = indices[edge]
-            renumbered[np.uint64(cursor[neighbour])] = rank
+            renumbered[u64(cursor[neighbour])] = rank
             cursor[neighbour] += 1
 
 
@@ -82,7 +82,7 @@ def _find_cuts(indptr: np.ndarray, indices: np.ndarray, least: int, cuts: np.nda
     for node in range(num_nodes - 1):
         stop = indptr[node + 1]
         if stop > 0:  # an empty row reads an earlier row's end again, which changes nothing
-            reach = max(reach, np.int64(indices[np.uint64(stop - 1)]))  # type: ignore[call-overload]
+            reach = max(reach, i64(indices[u64(stop - 1)]))
         if node + 1 >= due:
             if reach <= node:
                 count, due = count + 1, node + 1 + least
@@ -114,7 +114,7 @@ def _set_bits(
     while pending(work):
         for node in claim(work):
             for edge in row(indptr, node):  # bytes, as setting bits would stall on each word
-                flags[np.uint64(columns[indices[edge]])] = 1
+                flags[u64(columns[indices[edge]])] = 1
             for half in range(halves.shape[1]):
                 halves[node, half] = less(zero, load(flags, half * LANES))
                 store(flags, half * LANES, zero)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import inline, kernel, routine
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, routine, u32, u64
 from gnnx_kernels.runtime.intrinsics import lowest_bit, prefetch
 from gnnx_kernels.runtime.simd import (
     LANES,
@@ -24,7 +24,7 @@ from gnnx_kernels.runtime.simd import (
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 STAGED_ROWS = 64
-_ROWS_AHEAD, _EDGES_AHEAD = 16, np.uint64(24)  # how early memory is asked for
+_ROWS_AHEAD, _EDGES_AHEAD = 16, u64(24)  # how early memory is asked for
 _SWEEP_BUDGET = 0.5  # passes over the tile, for each set, before queues are the better bet
 
 
@@ -40,13 +40,13 @@ def group_anchors(
     num_sets = offsets.size - 1
     for column in range(num_sets):
         for i in row(offsets, column):
-            bounds[tile_of[np.uint64(anchors[i])] * num_sets + column + 2] += 1
+            bounds[tile_of[u64(anchors[i])] * num_sets + column + 2] += 1
     for i in range(bounds.size - 1):
         bounds[i + 1] += bounds[i]
     for column in range(num_sets):
         for i in row(offsets, column):
-            group = np.uint64(tile_of[np.uint64(anchors[i])] * num_sets + column + 1)
-            members[np.uint64(bounds[group])] = anchors[i]
+            group = u64(tile_of[u64(anchors[i])] * num_sets + column + 1)
+            members[u64(bounds[group])] = anchors[i]
             bounds[group] += 1
 
 
@@ -58,18 +58,18 @@ def _relax(graph: Any, tile: Any, step: int, budget: float, alternate: bool, scr
     ask for memory ahead, which is what counts on a graph with hubs.
     """
     (indptr, indices), (first, size), (keys, dirty) = graph, tile, scratch
-    spent, start, stride, last = 0, 0, 1, np.uint64(indices.size - 1)
+    spent, start, stride, last = 0, 0, 1, u64(indices.size - 1)
     while spent <= budget:
         before = spent
         for i in range(size):
-            node = np.uint64(start + stride * i)
+            node = u64(start + stride * i)
             if dirty[node]:
                 dirty[node] = 0
-                offer = load(keys, node * LANES) + splat(np.uint32(step))
+                offer = load(keys, node * LANES) + splat(u32(step))
                 spent += degree(indptr, first + node) + 1
                 for edge in row(indptr, first + node):
                     prefetch(keys, (indices[min(edge + _EDGES_AHEAD, last)] - first) * LANES)
-                    neighbour = np.uint64(indices[edge] - first)
+                    neighbour = u64(indices[edge] - first)
                     held = load(keys, neighbour * LANES)
                     store(keys, neighbour * LANES, where_less(offer, held, offer, held))
                     dirty[neighbour] |= less(offer, held)
@@ -100,7 +100,7 @@ def _search_in_lanes(
         return False
     unreached = horizon << shift
     for node in range(size):
-        store(keys, node * LANES, splat(np.uint32(unreached)))
+        store(keys, node * LANES, splat(u32(unreached)))
         dirty[node] = 0
     for lane in range(lanes):
         for i in range(bounds[lane + 1] - 1, bounds[lane] - 1, -1):  # the first of a repeat wins
@@ -109,12 +109,12 @@ def _search_in_lanes(
     budget = _SWEEP_BUDGET * lanes * (indptr[first + size] - indptr[first] + size)
     if not _relax(graph, tile, 1 << shift, budget, alternate, scratch):
         return False
-    nothing, own = splat(np.uint32(0xFFFFFFFF)), members[base:]
-    rim, limit, on_rim = splat(np.uint32(horizon - 1 << shift)), splat(np.uint32(unreached)), 0
+    nothing, own = splat(u32(0xFFFFFFFF)), members[base:]
+    rim, limit, on_rim = splat(u32(horizon - 1 << shift)), splat(u32(unreached)), 0
     for node in range(size):
         key = load(keys, (rank[node] if rank.size else node) * LANES)
-        place = where_less(key, limit, key & splat(np.uint32((1 << shift) - 1)), nothing)
-        hops = where_less(key, limit, key >> splat(np.uint32(shift)), nothing)
+        place = where_less(key, limit, key & splat(u32((1 << shift) - 1)), nothing)
+        hops = where_less(key, limit, key >> splat(u32(shift)), nothing)
         _write(results, first + node, column, lanes, hops, gather(own, place, nothing, nothing))
         on_rim |= less(key, limit) & ~less(key, rim)
     return horizon > max_hops or not on_rim  # or else the keys ran out of bits
@@ -157,7 +157,7 @@ def _block(
     item: int, cuts: np.ndarray, members: np.ndarray, bounds: np.ndarray, num_sets: int
 ) -> Any:
     """An item's tile number, its first node and size, and its sets."""
-    index, block = divmod(np.int64(item), (num_sets + LANES - 1) // LANES)
+    index, block = divmod(i64(item), (num_sets + LANES - 1) // LANES)
     column = block * LANES
     group = index * num_sets + column
     own = bounds[group : group + min(LANES, num_sets - column) + 1]
@@ -168,21 +168,21 @@ def _block(
 def _expand_rows(graph: Any, first: int, span: Any, queue: np.ndarray, unseen: np.ndarray) -> int:
     """Append the unseen neighbours of ``queue[head:tail]``, each with its parent's anchor."""
     (indptr, indices), (head, tail) = graph, span
-    end = np.uint64(tail)
-    for place in range(np.uint64(head), np.uint64(tail)):
-        entry, soon = queue[place], queue[min(place + np.uint64(8), end - np.uint64(1))]
-        prefetch(indices, indptr[np.uint64(first + (soon & 0xFFFFFFFF))])
-        anchor, node = entry & ~0xFFFFFFFF, np.uint64(first + (entry & 0xFFFFFFFF))
-        edge, last = np.int64(indptr[node]), indptr[node + np.uint64(1)] - 1
+    end = u64(tail)
+    for place in range(u64(head), u64(tail)):
+        entry, soon = queue[place], queue[min(place + u64(8), end - u64(1))]
+        prefetch(indices, indptr[u64(first + (soon & 0xFFFFFFFF))])
+        anchor, node = entry & ~0xFFFFFFFF, u64(first + (entry & 0xFFFFFFFF))
+        edge, last = i64(indptr[node]), indptr[node + u64(1)] - 1
         while edge <= last:
             # Four at a time, repeating the last: on roads the loop then runs once, predictably.
             for ahead in range(4):
-                neighbour = np.uint64(indices[np.uint64(min(edge + ahead, last))] - first)
-                queue[end] = anchor | np.int64(neighbour)
-                end += np.uint64(unseen[neighbour])
+                neighbour = u64(indices[u64(min(edge + ahead, last))] - first)
+                queue[end] = anchor | i64(neighbour)
+                end += u64(unseen[neighbour])
                 unseen[neighbour] = 0
             edge += 4
-    return np.int64(end)  # type: ignore[return-value]
+    return i64(end)
 
 
 @routine
@@ -192,10 +192,10 @@ def _expand_bits(matrix: Any, span: Any, queue: np.ndarray, unseen: np.ndarray) 
     Columns are in order of rising degree. Hubs are found first, so soon only the start of each
     row is read.
     """
-    (bits, order, _), (head, tail), zero = matrix, span, splat(np.uint32(0))
-    end, width = np.uint64(tail), bits.shape[1]
+    (bits, order, _), (head, tail), zero = matrix, span, splat(u32(0))
+    end, width = u64(tail), bits.shape[1]
     limit = width
-    for place in range(np.uint64(head), np.uint64(tail)):
+    for place in range(u64(head), u64(tail)):
         anchor, node = queue[place] & ~0xFFFFFFFF, queue[place] & 0xFFFFFFFF
         for start in range(0, limit, LANES):
             both = load(bits, node * width + start) & load(unseen, start)
@@ -205,18 +205,18 @@ def _expand_bits(matrix: Any, span: Any, queue: np.ndarray, unseen: np.ndarray) 
             store(unseen, start, load(unseen, start) ^ both)
             store(unseen, width, both)
             while words:  # one bit a turn, so that there is a single loop to mispredict
-                word = np.uint64(width + lowest_bit(words))
+                word = u64(width + lowest_bit(words))
                 found = unseen[word]
                 column = (start + lowest_bit(words)) << 5 | lowest_bit(found)
-                queue[end] = anchor | order[np.uint64(column)]
-                end += np.uint64(1)
+                queue[end] = anchor | order[u64(column)]
+                end += u64(1)
                 unseen[word] = found & (found - 1)
                 words &= words - (found & (found - 1) == 0)
         while limit and not less(zero, load(unseen, limit - LANES)):
             limit -= LANES
         if limit == 0:
             break
-    return np.int64(end)  # type: ignore[return-value]
+    return i64(end)
 
 
 @kernel
@@ -245,17 +245,17 @@ def search_in_queues(
                     unseen_bits[word] = (1 << min(max(size - 32 * word, 0), 32)) - 1
                 head, tail, hops = 0, 0, 0
                 for i in row(own, lane):
-                    node = np.uint64(members[i] - first)
-                    queue[tail] = np.int64(members[i]) << 32 | np.int64(node)
+                    node = u64(members[i] - first)
+                    queue[tail] = i64(members[i]) << 32 | i64(node)
                     tail += unseen[node]
                     unseen[node] = 0
                     if matrix is not None:
                         bit = matrix[2][node]
                         unseen_bits[bit >> 5] &= ~(1 << (bit & 31))
                 while head < tail:
-                    for place in range(np.uint64(head), np.uint64(tail)):
+                    for place in range(u64(head), u64(tail)):
                         entry = queue[place]
-                        found[lane, np.uint32(entry)] = entry & ~0xFFFFFFFF | hops
+                        found[lane, u32(entry)] = entry & ~0xFFFFFFFF | hops
                     if hops == max_hops or tail == size:
                         break
                     span, head, hops = (head, tail), tail, hops + 1
@@ -267,7 +267,7 @@ def search_in_queues(
                 rows = min(STAGED_ROWS, size - start)
                 for lane in range(own.size - 1):
                     for i in range(rows):
-                        entry = found[lane, np.uint64(start + i)]
+                        entry = found[lane, u64(start + i)]
                         staged[i, 0, lane], staged[i, 1, lane] = entry, entry >> 32
                 for i in range(rows):
                     near, anchors = load(staged, 2 * i * LANES), load(staged, (2 * i + 1) * LANES)

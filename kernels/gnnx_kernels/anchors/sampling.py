@@ -8,7 +8,7 @@ import numpy as np
 
 from gnnx_kernels.checks import MAX_NODES, id_array, real_number, whole_number
 from gnnx_kernels.csr import mix
-from gnnx_kernels.runtime.compiler import inline, kernel
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
 from gnnx_kernels.runtime.memory import read_only, require_memory
 from gnnx_kernels.runtime.threads import run_serial
 
@@ -51,10 +51,10 @@ def _draw(
     anchors: np.ndarray,
 ) -> None:
     first = 0
-    state = mix(np.uint64(seed))
+    state = mix(u64(seed))
     for size in sizes:
         if restart:
-            state = mix(mix(np.uint64(seed)) + np.uint64(size))
+            state = mix(mix(u64(seed)) + u64(size))
         for node in range(size):
             deck[node] = node
         levels, per_level = _shape(size, copies)
@@ -64,11 +64,11 @@ def _draw(
                 start = cursor[column]
                 # A partial shuffle is uniform whatever order the last one left the deck in.
                 for drawn in range(count):
-                    state += np.uint64(0x9E3779B97F4A7C15)
-                    fraction = np.int64(mix(state) >> np.uint64(11)) * 2.0**-53
-                    other = np.uint64(drawn + int(fraction * (size - drawn)))
+                    state += u64(0x9E3779B97F4A7C15)
+                    fraction = i64(mix(state) >> u64(11)) * 2.0**-53
+                    other = u64(drawn + int(fraction * (size - drawn)))
                     deck[drawn], deck[other] = deck[other], deck[drawn]
-                    anchors[np.uint64(start + drawn)] = first + deck[drawn]
+                    anchors[u64(start + drawn)] = first + deck[drawn]
                 cursor[column] += count
         first += size
 

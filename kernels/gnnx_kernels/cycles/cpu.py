@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import kernel, routine
+from gnnx_kernels.runtime.compiler import i64, kernel, routine, u64
 from gnnx_kernels.runtime.intrinsics import atomic_add
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
@@ -18,14 +18,14 @@ def _measure(graph: Any, root: int, radius: int, hops: np.ndarray, queue: np.nda
     indptr, indices = graph
     queue[0], head, tail = root, 0, 1
     for level in range(1, radius + 1):
-        for place in range(np.uint64(head), np.uint64(tail)):
+        for place in range(u64(head), u64(tail)):
             head += 1
             for edge in row(indptr, queue[place]):
                 neighbour = indices[edge]
                 if neighbour >= root:
                     break
                 if hops[neighbour] == FAR:
-                    hops[neighbour], queue[np.uint64(tail)] = level, neighbour
+                    hops[neighbour], queue[u64(tail)] = level, neighbour
                     tail += 1
     return tail
 
@@ -45,28 +45,28 @@ def list_cycles(work: np.ndarray, graph: Any, rows: Any, scratch: Any, counts: n
             found[depth, column] = 0  # cycles, by length, through the path as far as this depth
     while pending(work):
         for item in claim(work):
-            root = num_nodes - 1 - np.int64(item)
-            start = np.int64(indptr[np.uint64(root)])
-            if degree(indptr, root) < 2 or indices[np.uint64(start + 1)] >= root:
+            root = num_nodes - 1 - i64(item)
+            start = i64(indptr[u64(root)])
+            if degree(indptr, root) < 2 or indices[u64(start + 1)] >= root:
                 continue
             reached = _measure(graph, root, length // 2, hops, queue)
             depth, path[0], cursor[0], fresh = 0, root, start, 0
             while depth >= 0:
-                node, edge = path[np.uint64(depth)], cursor[np.uint64(depth)]
-                if edge < indptr[np.uint64(node + 1)] and indices[np.uint64(edge)] < root:
-                    onward = np.int64(indices[np.uint64(edge)])
-                    cursor[np.uint64(depth)] = edge + 1
-                    away = hops[np.uint64(onward)]
+                node, edge = path[u64(depth)], cursor[u64(depth)]
+                if edge < indptr[u64(node + 1)] and indices[u64(edge)] < root:
+                    onward = i64(indices[u64(edge)])
+                    cursor[u64(depth)] = edge + 1
+                    away = hops[u64(onward)]
                     if depth + away >= length:
                         continue
                     depth += 1
-                    path[depth], cursor[depth] = onward, indptr[np.uint64(onward)]
-                    saved[depth], hops[np.uint64(onward)] = away, FAR
+                    path[depth], cursor[depth] = onward, indptr[u64(onward)]
+                    saved[depth], hops[u64(onward)] = away, FAR
                     if away == 1 and depth > 1 and onward > path[1]:
                         found[depth, depth - 2] += 1
                         fresh = depth + 1
                     if depth == length - 1:
-                        cursor[depth] = indptr[np.uint64(onward + 1)]
+                        cursor[depth] = indptr[u64(onward + 1)]
                     continue
                 if depth < fresh:  # `fresh` depths from the root have cycles to hand in
                     target = node if rows is None else rows[node]
@@ -78,7 +78,7 @@ def list_cycles(work: np.ndarray, graph: Any, rows: Any, scratch: Any, counts: n
                             found[depth, column] = 0
                     fresh = depth
                 if depth:
-                    hops[np.uint64(node)] = saved[depth]
+                    hops[u64(node)] = saved[depth]
                 if cancelled(work):
                     return
                 depth -= 1

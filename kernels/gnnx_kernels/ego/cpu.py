@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import degree, find_edge, row
-from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.compiler import kernel, u64
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 _ENTRIES_PER_SEARCH = 16  # reading this many neighbours costs about one binary search
@@ -28,15 +28,15 @@ def cut(
             if cancelled(work):
                 return
             base = offsets[0, item] if write else 0
-            end = np.uint64(offsets[1, item] if write else 0)
+            end = u64(offsets[1, item] if write else 0)
             queue[0], place[roots[item]] = roots[item], 1  # a place counts from 1; 0 is outside
-            head, size, level = np.uint64(0), np.uint64(1), 0
+            head, size, level = u64(0), u64(1), 0
             while head < size:
                 for inner in range(head, size):
                     node = queue[inner]
-                    head += np.uint64(1)
+                    head += u64(1)
                     if write:
-                        node_ids[np.uint64(base + inner)], hop[np.uint64(base + inner)] = (
+                        node_ids[u64(base + inner)], hop[u64(base + inner)] = (
                             node,
                             level,
                         )
@@ -47,11 +47,11 @@ def cut(
                                 if write:
                                     src[end], dst[end] = base + inner, base + other
                                     edge_ids[end] = edge
-                                end += np.uint64(1)
+                                end += u64(1)
                         continue
                     for position in row(indptr, node):
                         neighbour = indices[position]
-                        new = np.uint64((level < hops) & (place[neighbour] == 0))
+                        new = u64((level < hops) & (place[neighbour] == 0))
                         queue[size] = neighbour
                         size += new
                         found = place[neighbour] + new * size
@@ -59,9 +59,9 @@ def cut(
                         if write and found:
                             src[end], dst[end] = base + inner, base + found - 1
                             edge_ids[end] = position
-                        end += np.uint64(found != 0)
+                        end += u64(found != 0)
                 level += 1
             for inner in range(size):
                 place[queue[inner]] = 0
             if not write:
-                offsets[0, item + np.uint64(1)], offsets[1, item + np.uint64(1)] = size, end
+                offsets[0, item + u64(1)], offsets[1, item + u64(1)] = size, end

@@ -14,7 +14,7 @@ import numpy as np
 from gnnx_kernels.csr import degree, lower_bound, row
 from gnnx_kernels.graph import Graph
 from gnnx_kernels.layout import vectors_per_row
-from gnnx_kernels.runtime.compiler import inline, kernel
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
 from gnnx_kernels.runtime.intrinsics import pick, popcount, prefetch
 from gnnx_kernels.runtime.memory import aligned, threads_that_fit
 from gnnx_kernels.runtime.threads import (
@@ -29,7 +29,7 @@ from gnnx_kernels.runtime.threads import (
 
 @inline
 def _rank(indptr: np.ndarray, node: int) -> int:
-    return np.int64(degree(indptr, node)) << 32 | np.int64(node)  # type: ignore[return-value]
+    return i64(degree(indptr, node)) << 32 | i64(node)
 
 
 @kernel
@@ -40,14 +40,14 @@ def _orient(work: np.ndarray, graph: Any, spans: np.ndarray, successors: np.ndar
     """
     indptr, indices = graph
     while pending(work):
-        end = np.uint64(0)
+        end = u64(0)
         for i, node in enumerate(claim(work)):
             if i == 0:
-                end = np.uint64(indptr[node])
+                end = u64(indptr[node])
             own, start = _rank(indptr, node), end
             for edge in row(indptr, node):
                 successors[end] = indices[edge]
-                end += np.uint64(_rank(indptr, indices[edge]) > own)
+                end += u64(_rank(indptr, indices[edge]) > own)
             spans[node, 0], spans[node, 1] = start, end
 
 
@@ -57,8 +57,8 @@ def _compact(spans: np.ndarray, successors: np.ndarray, starts: np.ndarray) -> i
     end, longest, gap, moved = 0, 0, 0, 0
     for node in range(spans.shape[0] + 1):
         if node == spans.shape[0] or spans[node, 0] - end != gap:
-            for place in range(np.uint64(moved), np.uint64(end)):
-                successors[place] = successors[place + np.uint64(gap)]
+            for place in range(u64(moved), u64(end)):
+                successors[place] = successors[place + u64(gap)]
             if node == spans.shape[0]:
                 break
             gap, moved = spans[node, 0] - end, end
@@ -73,8 +73,8 @@ def _compact(spans: np.ndarray, successors: np.ndarray, starts: np.ndarray) -> i
 def _shared(bits: np.ndarray, one: int, other: int, width: int) -> int:
     """The bits that the rows beginning at two places have in common."""
     count = 0
-    for word in range(np.uint64(width)):
-        count += popcount(bits[np.uint64(one) + word] & bits[np.uint64(other) + word])
+    for word in range(u64(width)):
+        count += popcount(bits[u64(one) + word] & bits[u64(other) + word])
     return count
 
 
@@ -86,28 +86,26 @@ def _count_around(first: int, size: int, width: int, shift: int, scratch: Any, p
         bits[word] = 0
     for i in range(size):
         sums[i] = 0
-        word, last = np.uint64(0), np.uint64(0)
+        word, last = u64(0), u64(0)
         for hit in row(ends, i):  # heads rise, so a word can be carried in a register
-            head = np.uint64(heads[hit])
-            place = head >> np.uint64(6)
-            word = (word if place == last else np.uint64(0)) | np.uint64(1) << (
-                head & np.uint64(63)
-            )
-            bits[np.uint64(i * width) + place], last = word, place
+            head = u64(heads[hit])
+            place = head >> u64(6)
+            word = (word if place == last else u64(0)) | u64(1) << (head & u64(63))
+            bits[u64(i * width) + place], last = word, place
     for i in range(size):
         for hit in row(ends, i):
-            bits[np.uint64(heads[hit] * width + (i >> 6))] |= np.uint64(1 << (i & 63))
+            bits[u64(heads[hit] * width + (i >> 6))] |= u64(1 << (i & 63))
     for i in range(size):
         twice = 0
         for hit in row(ends, i):
             cliques = _shared(bits, i * width, heads[hit] * width, width)
-            packed[np.uint64(edges[hit])] += np.uint64(cliques << shift | 1)
+            packed[u64(edges[hit])] += u64(cliques << shift | 1)
             sums[heads[hit]] += cliques
             twice += cliques
         sums[i] += twice
     for i in range(size):
         triangles = _shared(bits, i * width, i * width, width)
-        packed[first + i] += np.uint64(sums[i] >> 1 << shift | triangles)
+        packed[first + i] += u64(sums[i] >> 1 << shift | triangles)
 
 
 @inline
@@ -117,15 +115,15 @@ def _count_in_words(first: int, size: int, shift: int, scratch: Any, packed: Any
     for i in range(size):
         bits[i], sums[i] = 0, 0
     for hit in range(ends[size]):
-        bits[tails[hit]] |= np.uint64(1) << heads[hit]
-        bits[heads[hit]] |= np.uint64(1) << tails[hit]
+        bits[tails[hit]] |= u64(1) << heads[hit]
+        bits[heads[hit]] |= u64(1) << tails[hit]
     for hit in range(ends[size]):
         cliques = popcount(bits[tails[hit]] & bits[heads[hit]])
-        packed[np.uint64(edges[hit])] += np.uint64(cliques << shift | 1)
+        packed[u64(edges[hit])] += u64(cliques << shift | 1)
         sums[tails[hit]] += cliques
         sums[heads[hit]] += cliques
     for i in range(size):
-        packed[np.uint64(first + i)] += np.uint64(sums[i] >> 1 << shift | popcount(bits[i]))
+        packed[u64(first + i)] += u64(sums[i] >> 1 << shift | popcount(bits[i]))
 
 
 @kernel
@@ -134,20 +132,20 @@ def _count(work: np.ndarray, oriented: Any, shift: int, scratch: Any, packed: np
     place, ends, edges, tails, heads, _, _ = scratch
     while pending(work):
         for node in claim(work):
-            first, size = np.int64(starts[node]), np.int64(degree(starts, node))
+            first, size = i64(starts[node]), i64(degree(starts, node))
             if size < 2:
                 continue
             for i in range(size):
-                neighbour = successors[np.uint64(first + i)]
+                neighbour = successors[u64(first + i)]
                 place[neighbour] = i + 1
                 prefetch(successors, starts[neighbour])
-            hits = np.uint64(0)
+            hits = u64(0)
             for i in range(size):
                 ends[i] = hits
-                for edge in row(starts, successors[np.uint64(first + i)]):
+                for edge in row(starts, successors[u64(first + i)]):
                     found = place[successors[edge]]
                     edges[hits], tails[hits], heads[hits] = edge, i, found - 1
-                    hits += np.uint64(found != 0)
+                    hits += u64(found != 0)
             ends[size] = hits
             for edge in row(starts, node):
                 place[successors[edge]] = 0
@@ -156,11 +154,11 @@ def _count(work: np.ndarray, oriented: Any, shift: int, scratch: Any, packed: np
             if size <= 64:
                 _count_in_words(first, size, shift, scratch, packed)
             elif size <= 128:  # each constant width compiles to loops of its own
-                _count_around(first, size, np.int64(2), shift, scratch, packed)
+                _count_around(first, size, i64(2), shift, scratch, packed)
             elif size <= 256:
-                _count_around(first, size, np.int64(4), shift, scratch, packed)
+                _count_around(first, size, i64(4), shift, scratch, packed)
             elif size <= 512:
-                _count_around(first, size, np.int64(8), shift, scratch, packed)
+                _count_around(first, size, i64(8), shift, scratch, packed)
             elif not cancelled(work):
                 _count_around(first, size, 8 * vectors_per_row(size), shift, scratch, packed)
 
@@ -186,16 +184,16 @@ def _unpack(work: np.ndarray, graph: Any, counted: Any, cursor: np.ndarray, resu
             if i == 0:
                 for other in range(cursor.size):
                     stop = starts[other + 1] if node else 0
-                    cursor[other] = lower_bound(successors, starts[other], stop, np.int64(node))
-            own, stop = np.int64(starts[node]), starts[node + np.uint64(1)]
+                    cursor[other] = lower_bound(successors, starts[other], stop, i64(node))
+            own, stop = i64(starts[node]), starts[node + u64(1)]
             for edge in row(indptr, node):
                 neighbour = indices[edge]
-                forward = (own < stop) & (successors[np.uint64(own)] == neighbour)
-                counts = packed[np.uint64(pick(forward, own, cursor[neighbour]))]
+                forward = (own < stop) & (successors[u64(own)] == neighbour)
+                counts = packed[u64(pick(forward, own, cursor[neighbour]))]
                 cursor[neighbour] += 1 - forward
                 own += forward
-                triangles[edge] = counts & np.uint64((1 << shift) - 1)
-                cliques[edge] = counts >> np.uint64(shift)
+                triangles[edge] = counts & u64((1 << shift) - 1)
+                cliques[edge] = counts >> u64(shift)
 
 
 def fill(graph: Graph, results: Any, threads: int | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import row
-from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.compiler import kernel, u64
 from gnnx_kernels.runtime.threads import claim, pending
 
 
@@ -25,7 +25,7 @@ def weigh(
             total = 0.0
             for edge in row(indptr, node):
                 edges = 1 + 2 * triangles[edge] + cliques[edge]
-                weights[edge] = edges * powers[np.uint64(triangles[edge])]
+                weights[edge] = edges * powers[u64(triangles[edge])]
                 total += weights[edge]
             sums[node] = total
 

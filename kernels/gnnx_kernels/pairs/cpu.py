@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import degree, find_edge, row
-from gnnx_kernels.runtime.compiler import kernel, routine
+from gnnx_kernels.runtime.compiler import i64, kernel, routine, u64
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 
 @routine
 def _restart(side: Any, state: Any, node: int) -> Any:
     indptr, _, hops, queue = side
-    for place in range(np.uint64(state[1])):
+    for place in range(u64(state[1])):
         hops[queue[place]] = 0
     queue[0], hops[node] = node, 1
-    return 0, 1, 0, np.int64(degree(indptr, node))
+    return 0, 1, 0, i64(degree(indptr, node))
 
 
 @routine
@@ -27,7 +27,7 @@ def _grow(side: Any, state: Any, other: np.ndarray, hidden: int, whole: bool) ->
     """Add a level, and say if it meets the `other` side. Unless `whole`, a meeting ends it."""
     (indptr, indices, hops, queue), (head, tail, radius, _) = side, state
     end, edges, met = tail, 0, False
-    for place in range(np.uint64(head), np.uint64(tail)):
+    for place in range(u64(head), u64(tail)):
         for edge in row(indptr, queue[place]):
             neighbour = indices[edge]
             if hops[neighbour] == 0 and not (radius == 0 and neighbour == hidden):
@@ -35,7 +35,7 @@ def _grow(side: Any, state: Any, other: np.ndarray, hidden: int, whole: bool) ->
                     met = True
                     if not whole:
                         return (tail, end, radius + 1, edges), met
-                hops[neighbour], queue[np.uint64(end)] = radius + 2, neighbour
+                hops[neighbour], queue[u64(end)] = radius + 2, neighbour
                 end, edges = end + 1, edges + degree(indptr, neighbour)
     return (tail, end, radius + 1, edges), met
 
@@ -50,7 +50,7 @@ def search(
     source cost little more than one search.
     """
     src, dst, order = pairs
-    ahead = behind = (np.int64(0), np.int64(0), np.int64(0), np.int64(0))
+    ahead = behind = (i64(0), i64(0), i64(0), i64(0))
     kept, credit = -1, 0
     while pending(work):
         for item in claim(work):

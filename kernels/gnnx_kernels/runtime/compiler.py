@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
+from numba import extending
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -20,13 +21,27 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 # Kernels get their scratch from NumPy, which asks for huge pages. As they allocate nothing, they
 # can drop reference counting, whose atomic updates would make threads fight over shared arrays.
-_BARE = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 kernel: Any = jit(**_BARE)
 """An entry point from Python that allocates nothing."""
 
-routine: Any = register_jitable(**_BARE)
+routine: Any = extending.register_jitable(**_BARE)
 """A part of a kernel."""
 
-inline: Any = register_jitable(forceinline=True, **_BARE)
+inline: Any = extending.register_jitable(forceinline=True, **_BARE)
 """A part of a kernel that runs in its inner loops."""
+
+inline_overload: Any = partial(
+    extending.overload, strict=False, jit_options={"forceinline": True, **_BARE}
+)
+"""Gives a function a compiled body that is chosen by the types of its arguments."""
+
+intrinsic: Any = extending.intrinsic
+"""Machine code written with LLVM. Callers leave out its first parameter."""
+
+# Casts for compiled code, where NumPy's rules for mixing integers do not apply. An unsigned index
+# spares Numba its test for negative ones.
+i64: Any = np.int64
+u64: Any = np.uint64
+u32: Any = np.uint32

@@ -10,8 +10,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, register_model
 
+from gnnx_kernels.runtime.compiler import inline_overload, intrinsic
 from gnnx_kernels.runtime.intrinsics import element_pointer
 
 LANES = 16
@@ -200,7 +201,7 @@ def _define_operator(operators: list[Any], integer: str, floating: str = "") -> 
         return None
 
     for symbol in operators:
-        overload(symbol, strict=False, jit_options={"forceinline": True, "_nrt": False})(choose)
+        inline_overload(symbol)(choose)
 
 
 _define_operator([operator.add, operator.iadd], "add", "fadd")

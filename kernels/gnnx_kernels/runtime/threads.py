@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gnnx_kernels.runtime.compiler import inline
+from gnnx_kernels.runtime.compiler import inline, u64
 from gnnx_kernels.runtime.intrinsics import atomic_add, atomic_load
 
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ def pending(work: np.ndarray) -> bool:
 def claim(work: np.ndarray) -> range:
     """The next items for this thread; none if another thread took the last."""
     start = atomic_add(work, _NEXT, work[_GRAIN])
-    return range(np.uint64(start), np.uint64(min(start + work[_GRAIN], work[_ITEMS])))
+    return range(u64(start), u64(min(start + work[_GRAIN], work[_ITEMS])))
 
 
 def available_threads(requested: int | None = None) -> int:

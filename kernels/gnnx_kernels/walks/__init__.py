@@ -177,6 +177,6 @@ def _beside_reverse(graph: Graph) -> Graph:
     """The disjoint union of a directed graph and its reverse."""
     whole_number(graph.num_nodes, "A directed graph's size", 0, MAX_NODES // 2)
     reverse, entries = graph.reverse(), graph.indices.size
-    indptr = np.concatenate((graph.indptr, reverse.indptr[1:]), dtype=position_type(2 * entries))
+    indptr = np.concatenate((graph.indptr, reverse.indptr[1:])).astype(position_type(2 * entries))
     indptr[graph.num_nodes + 1 :] += entries
     return Graph(indptr, np.concatenate((graph.indices, reverse.indices + graph.num_nodes)), True)

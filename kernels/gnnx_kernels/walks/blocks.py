@@ -15,24 +15,23 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import inline, kernel, routine
+from gnnx_kernels.runtime.compiler import i64, inline, inline_overload, kernel, routine, u64
 from gnnx_kernels.runtime.intrinsics import prefetch
 from gnnx_kernels.runtime.simd import LANES, as_floats, load, splat, store
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 WIDE_BALL = 0.3  # the part of a tile's edges from which a pass over all of them is faster
 _CACHED_NODES = 4096  # a table of more is worth asking for ahead
-_AHEAD = np.uint64(24)
+_AHEAD = u64(24)
 
 
 def _times(weights: Any, share: float) -> Any:
     """``weights * share``, in compiled code. Whole weights are counts, whose shares are 1."""
 
 
-@overload(_times, strict=False, jit_options={"forceinline": True, "_nrt": False})
+@inline_overload(_times)
 def _choose_times(weights: Any, share: Any) -> Any:
     if weights.dtype == types.float64:
         return lambda weights, share: weights * splat(share)
@@ -50,28 +49,28 @@ def _fetch(table: np.ndarray, node: int) -> None:
 def _grow(graph: Any, loops: bool, ball: Any, inner: int, size: int, arcs: int) -> Any:
     """Add the edges of the ball's outer layer, ``nodes[inner:size]``, and the nodes they reach."""
     (indptr, indices), (place, nodes, _, tails, heads) = graph, ball
-    end, count = np.uint64(size), np.uint64(arcs)
-    for tail in range(np.uint64(inner), np.uint64(size)):
+    end, count = u64(size), u64(arcs)
+    for tail in range(u64(inner), u64(size)):
         for edge in row(indptr, nodes[tail]):
             neighbour = indices[edge]
-            new = np.uint64(place[neighbour] == 0)
+            new = u64(place[neighbour] == 0)
             head = place[neighbour] + new * end
             place[neighbour], nodes[end] = head, neighbour
             tails[count], heads[count] = tail, head
-            end, count = end + new, count + np.uint64(1)
+            end, count = end + new, count + u64(1)
         if loops:
             tails[count], heads[count] = tail, tail
-            count += np.uint64(1)
-    return np.int64(end), np.int64(count)
+            count += u64(1)
+    return i64(end), i64(count)
 
 
 @routine
 def _weigh(indptr: Any, twin: int, share: np.ndarray, ball: Any, start: int, stop: int) -> int:
     """Note the shares of the ball's new nodes, and count their edges."""
     nodes, shares, arcs = ball[1], ball[2], 0
-    for i in range(np.uint64(start), np.uint64(stop)):
-        node = np.uint64(nodes[i] - twin if nodes[i] >= twin else np.int64(nodes[i]))
-        shares[i] = share[np.uint64(degree(indptr, node))]
+    for i in range(u64(start), u64(stop)):
+        node = u64(nodes[i] - twin if nodes[i] >= twin else i64(nodes[i]))
+        shares[i] = share[u64(degree(indptr, node))]
         arcs += degree(indptr, node)
     return arcs
 
@@ -84,9 +83,9 @@ def _step_in_ball(
     place, nodes, shares, tails, heads = ball
     for i in range(size):
         store(new, i * LANES, splat(new.dtype.type(0)))
-    for arc in range(np.uint64(arcs)):
+    for arc in range(u64(arcs)):
         if size > _CACHED_NODES:
-            _fetch(new, heads[min(arc + _AHEAD, np.uint64(arcs - 1))])
+            _fetch(new, heads[min(arc + _AHEAD, u64(arcs - 1))])
         tail, head = tails[arc], heads[arc]
         sent = _times(load(old, tail * LANES), shares[tail])
         store(new, head * LANES, load(new, head * LANES) + sent)
@@ -108,9 +107,9 @@ def _close_in_ball(graph: Any, loops: bool, ball: Any, size: int, old: np.ndarra
     odd = splat(0.0)
     for i in range(1, size):
         node, around = nodes[i], splat(old.dtype.type(0))
-        edge = np.int64(indptr[node + 1]) - 1
-        while edge >= indptr[node] and indices[np.uint64(edge)] > node:
-            other = place[indices[np.uint64(edge)]]
+        edge = i64(indptr[node + 1]) - 1
+        while edge >= indptr[node] and indices[u64(edge)] > node:
+            other = place[indices[u64(edge)]]
             around += _times(load(old, other * LANES), shares[other])
             edge -= 1
         own = as_floats(_times(load(old, i * LANES), shares[i]))
@@ -125,8 +124,8 @@ def _step_in_tile(
     """`_step_in_ball` for a whole tile, on weights that are stored times their share."""
     (indptr, indices), (first, end) = graph, tile
     odd = even = splat(0.0)
-    zero, last = splat(old.dtype.type(0)), np.uint64(indices.size - 1)
-    for node in range(np.uint64(first), np.uint64(end)):
+    zero, last = splat(old.dtype.type(0)), u64(indices.size - 1)
+    for node in range(u64(first), u64(end)):
         before = load(old, (node - first) * LANES)
         weights = before if loops else zero
         if end - first > _CACHED_NODES:
@@ -136,7 +135,7 @@ def _step_in_tile(
         else:
             for edge in row(indptr, node):
                 weights += load(old, (indices[edge] - first) * LANES)
-        shared = _times(weights, share[np.uint64(degree(indptr, node))])
+        shared = _times(weights, share[u64(degree(indptr, node))])
         odd += as_floats(weights) * as_floats(before)
         even += as_floats(weights) * as_floats(shared)
         if keep:
@@ -201,7 +200,7 @@ def spread(
                         store(sums, step * LANES, _close_in_ball(graph, loops, ball, size, old))
                         continue
                     if arcs + ahead > WIDE_BALL * (indptr[end] - indptr[start] + end - start):
-                        for node in range(np.uint64(start), np.uint64(end)):
+                        for node in range(u64(start), u64(end)):
                             weights = _times(load(old, place[node] * LANES), shares[place[node]])
                             store(new, (node - start) * LANES, weights)
                         old, new, wide = new, old, True
@@ -220,10 +219,10 @@ def spread(
             else:
                 blocks[block, 1] = 0
                 for lane in range(lanes):
-                    own, target = shares[lane + 1], np.uint64(rows[first + lane])
+                    own, target = shares[lane + 1], u64(rows[first + lane])
                     factor = 1 / own if own else 0.0
                     for step in range(length):
-                        result[target, step] = sums[np.uint64(step * LANES + lane)] * factor
+                        result[target, step] = sums[u64(step * LANES + lane)] * factor
             for i in range(1, size):
                 place[nodes[i]] = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 from gnnx_kernels import layout
 from gnnx_kernels.csr import degree, mix, row
 from gnnx_kernels.graph import Graph
-from gnnx_kernels.runtime.compiler import kernel, routine
+from gnnx_kernels.runtime.compiler import i64, kernel, routine, u64
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run_serial
 
@@ -34,20 +34,20 @@ def by_hub(graph: Graph) -> np.ndarray:
 def _grow_patches(
     indptr: np.ndarray, indices: np.ndarray, free: np.ndarray, order: np.ndarray
 ) -> None:
-    tail = np.uint64(0)
+    tail = u64(0)
     for seed in range(free.size):
         if free[seed]:
-            head, full = tail, np.uint64((np.int64(tail) // LANES + 1) * LANES)
+            head, full = tail, u64((i64(tail) // LANES + 1) * LANES)
             order[tail], free[seed] = seed, 0
-            tail += np.uint64(1)
+            tail += u64(1)
             while head < tail < full:
                 for edge in row(indptr, order[head]):
                     neighbour = indices[edge]
                     taken = free[neighbour] & (tail < full)
                     order[tail] = neighbour
                     free[neighbour] -= taken
-                    tail += np.uint64(taken)
-                head += np.uint64(1)
+                    tail += u64(taken)
+                head += u64(1)
 
 
 def by_patch(graph: Graph) -> np.ndarray:
@@ -70,10 +70,10 @@ def _same_neighbours(indptr: np.ndarray, indices: np.ndarray, one: int, other: i
 @kernel
 def _match_rows(indptr: np.ndarray, indices: np.ndarray, table: Any, first: np.ndarray) -> None:
     for node in range(first.size):
-        digest = np.uint64(0)
+        digest = u64(0)
         for edge in row(indptr, node):
-            digest += mix(np.uint64(indices[edge] + 1))
-        slot = np.int64(digest >> np.uint64(1)) & (table.size - 1)
+            digest += mix(u64(indices[edge] + 1))
+        slot = i64(digest >> u64(1)) & (table.size - 1)
         while table[slot] >= 0 and not _same_neighbours(indptr, indices, node, table[slot]):
             slot = (slot + 1) & (table.size - 1)
         if table[slot] < 0:

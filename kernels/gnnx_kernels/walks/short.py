@@ -4,12 +4,15 @@ With c[w] two-step walks from v to w, diag(A^3)[v] sums c over v's neighbours an
 sums c squared. Each method adds those two to rows 0 and 1 of a thread's own `sums`.
 """
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from gnnx_kernels import layout
 from gnnx_kernels.csr import degree, lower_bound, row
 from gnnx_kernels.graph import Graph
-from gnnx_kernels.runtime.compiler import kernel
+from gnnx_kernels.runtime.compiler import i64, kernel, u32, u64
 from gnnx_kernels.runtime.memory import threads_that_fit
 from gnnx_kernels.runtime.simd import LANES, load, popcounts, splat, total
 from gnnx_kernels.runtime.threads import cancelled, claim, pending, run
@@ -49,32 +52,32 @@ def _count_by_degree(
     counts, touched = tally[:num_nodes], tally[num_nodes:]
     while pending(work):
         for item in claim(work):
-            top = np.uint32(num_nodes - 1 - item)
-            first = np.uint64(indptr[top])
-            lower = range(first, np.uint64(lower_bound(indices, first, indptr[top + 1], top)))
-            reached, three, four = np.uint64(0), 0, 0
+            top = u32(num_nodes - 1 - item)
+            first = u64(indptr[top])
+            lower = range(first, u64(lower_bound(indices, first, indptr[top + 1], top)))
+            reached, three, four = u64(0), 0, 0
             for edge in lower:
-                onward = np.uint64(indptr[indices[edge]])
+                onward = u64(indptr[indices[edge]])
                 while indices[onward] != top:
                     far = indices[onward]
                     touched[reached] = far
-                    reached += np.uint64(counts[far] == 0)
+                    reached += u64(counts[far] == 0)
                     counts[far] += 1
-                    onward += np.uint64(1)
+                    onward += u64(1)
             if cancelled(work):
                 return
             for edge in lower:
                 side, others = indices[edge], 0
-                onward = np.uint64(indptr[side])
+                onward = u64(indptr[side])
                 while indices[onward] != top:
                     others += counts[indices[onward]] - 1
-                    onward += np.uint64(1)
+                    onward += u64(1)
                 sums[0, side] += 2 * counts[side]
                 sums[1, side] += 2 * others
                 three += counts[side]
             for place in range(reached):
                 far = touched[place]
-                both_ways = np.int64(counts[far]) * (counts[far] - 1)
+                both_ways = i64(counts[far]) * (counts[far] - 1)
                 counts[far] = 0
                 sums[1, far] += both_ways
                 four += both_ways
@@ -92,26 +95,26 @@ def _count_in_bits(
     num_nodes, width = bits.shape
     while pending(work):
         for item in claim(work):
-            first = 4 * np.int64(item)
+            first = 4 * i64(item)
             last = min(first + 3, num_nodes - 1)
             second, third = min(first + 1, last), min(first + 2, last)
             for other in range(first, num_nodes):
-                a = b = c = d = splat(np.uint32(0))
+                a = b = c = d = splat(u32(0))
                 for start in range(0, width, LANES):
                     shared = load(bits, other * width + start)
                     a += popcounts(shared & load(bits, first * width + start))
                     b += popcounts(shared & load(bits, second * width + start))
                     c += popcounts(shared & load(bits, third * width + start))
                     d += popcounts(shared & load(bits, last * width + start))
-                place = np.uint64(other)
+                place = u64(other)
                 common[0, place], common[1, place] = total(a), total(b)
                 common[2, place], common[3, place] = total(c), total(d)
             for node in range(first, last + 1):
                 counts = common[node - first]
-                three, four = 0, np.int64(counts[node]) ** 2
-                for other in range(np.uint64(node + 1), np.uint64(num_nodes)):
-                    count = np.int64(counts[other])
-                    linked = bits[node, other >> np.uint64(5)] >> (other & np.uint64(31)) & 1
+                three, four = 0, i64(counts[node]) ** 2
+                for other in range(u64(node + 1), u64(num_nodes)):
+                    count = i64(counts[other])
+                    linked = bits[node, other >> u64(5)] >> (other & u64(31)) & 1
                     sums[0, other] += linked * count
                     sums[1, other] += count * count
                     three, four = three + linked * count, four + count * count
@@ -160,7 +163,7 @@ def three_and_four(graph: Graph, threads: int | None) -> np.ndarray:
             _count_in_bits(work, bits, np.empty((4, size), np.uint32), sums)
             return sums
 
-        return sum(run(in_bits, items=-(-size // 4), cost=vectors, threads=threads))  # type: ignore[return-value]
+        return reduce(iadd, run(in_bits, items=-(-size // 4), cost=vectors, threads=threads))
 
     ranked, order = layout.by_degree(graph)
 
@@ -170,5 +173,5 @@ def three_and_four(graph: Graph, threads: int | None) -> np.ndarray:
         return sums
 
     sums = np.empty((2, size), np.int64)
-    sums[:, order] = sum(run(by_degree, items=size, cost=wedges, threads=threads))
+    sums[:, order] = reduce(iadd, run(by_degree, items=size, cost=wedges, threads=threads))
     return sums
