@@ -11,7 +11,7 @@ PEERS = $(shell $(BIN)/python -c "import tomllib; \
 
 .PHONY: install test lint train bench bench-full check-kernels clean
 
-install: $(VENV)/.installed
+install: $(VENV)/.installed $(VENV)/.compiled
 
 test: install
 	$(BIN)/python -m pytest $(ARGS)
@@ -25,10 +25,10 @@ lint: install
 train: install
 	$(BIN)/gnnx train $(ARGS)
 
-bench: $(VENV)/.peers
+bench: install $(VENV)/.peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
-bench-full: $(VENV)/.peers
+bench-full: install $(VENV)/.peers
 	$(BIN)/python -m benchmarks --full $(ARGS)
 
 # Install the kernels alone in a fresh environment and run the README's example there.
@@ -53,6 +53,11 @@ $(VENV)/.installed: pyproject.toml setup.py | $(BIN)/python
 	|| $(PIP) --retries 1 --no-deps --index-url https://download.pytorch.org/whl/cpu '$(TORCH)' \
 	|| echo "No CPU build of torch was found, so the default one is used."
 	$(PIP) --editable '.[dev]'
+	@touch $@
+
+# Numba does not notice an edit to a callee in another file, so any edit drops its cache.
+$(VENV)/.compiled: $(shell find kernels/gnnx_kernels gnnx -name '*.py') | $(BIN)/python
+	@find kernels/gnnx_kernels gnnx -name '*.nb[ic]' -delete
 	@touch $@
 
 # One at a time, so that a peer that does not build here is skipped alone.
