@@ -13,15 +13,25 @@ def read_table(
     import pandas as pd  # slow to import, and not needed once a data set is cached
 
     try:
-        # A label file may begin with an empty line, from which pandas cannot count the columns.
-        width = pd.read_csv(path, header=None, nrows=1).shape[1]
+        # The width is counted apart, as pandas cannot tell it from a first line that is empty.
+        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in ",;\t"}
+        sep = max(widths, key=widths.__getitem__)
         frame = pd.read_csv(
-            path, header=None, names=range(width), skip_blank_lines=not missing, low_memory=False
+            path,
+            sep=sep,
+            header=None,
+            names=range(widths[sep]),
+            skip_blank_lines=not missing,
+            low_memory=False,
         )
+        if widths[sep] > 1 and frame[widths[sep] - 1].isna().all():  # a separator ends each line
+            frame = frame.iloc[:, :-1]
     except pd.errors.EmptyDataError:
         frame = pd.DataFrame(np.empty((0, columns or 0), np.int64))
     except (ValueError, OSError, EOFError, zlib.error) as error:
-        raise damaged(path, f"cannot be read ({str(error).strip()})") from None
+        raise damaged(
+            path, f"cannot be read as a table with no title ({str(error).strip()})"
+        ) from None
     for name in frame.select_dtypes(exclude="number"):
         text = frame[name][pd.to_numeric(frame[name], errors="coerce").isna()].dropna()
         where = f"{text.iloc[0]!r} in row {text.index[0] + 1}" if len(text) else "text"

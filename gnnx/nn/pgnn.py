@@ -65,5 +65,7 @@ class PGNNLayer(nn.Module):
         structure, products = ops.anchor_messages(
             anchors, self.send(x), self.keep(x), self.readout.weight[0]
         )
+        if (anchors.set_counts == products.shape[1]).all():
+            return structure, products + self.readout.bias
         present = torch.arange(products.shape[1]) < torch.from_numpy(anchors.set_counts)[:, None]
         return structure, torch.addcmul(products, present, self.readout.bias)

@@ -70,6 +70,18 @@ def test_files_as_spreadsheets_save_them(tmp_path):
     np.testing.assert_array_equal(saved.labels, clean.labels)
 
 
+@pytest.mark.parametrize(("old", "new"), [(",", ";"), (",", "\t"), ("\n", ",\n")])
+def test_other_separators(tmp_path, old, new):
+    folder = folders.write_molecules(tmp_path / "mine")
+    clean = load_dataset(folder)
+    for path in folder.rglob("*.gz"):
+        folders.write_text(path, folders.read_text(path).replace(old, new))
+    saved = load_dataset(folder)
+    assert arcs(saved) == arcs(clean)
+    assert saved.node_features.categories == clean.node_features.categories
+    np.testing.assert_array_equal(saved.labels, clean.labels)
+
+
 def test_a_node_set_with_and_without_features(data_root):
     folder = folders.write_nodes(data_root / "ogb/ogbn_arxiv")
     edges, features = folders.communities()
@@ -143,7 +155,7 @@ def first_line(text):
         ("raw/edge", first_line("0,1.5"), "node id 1.5"),
         ("raw/edge", first_line("0,"), "empty or infinite value in row 1"),
         ("raw/edge", lambda old: "from,to\n" + old, "'from' in row 1.*no header"),
-        ("raw/edge", lambda old: old.replace(",", ";"), "comma-separated"),
+        ("raw/edge", lambda old: old.replace(",", "|"), "comma-separated"),
         ("raw/edge", lambda old: old + "0,1\n", "rows where the other files call for"),
         ("raw/edge", lambda old: old + "0,1,2\n", "cannot be read"),
         ("raw/num-node-list", first_line("-1"), "count -1"),
