@@ -22,6 +22,7 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 # Kernels get their scratch from NumPy, which asks for huge pages. As they allocate nothing, they
 # can drop reference counting, whose atomic updates would make threads fight over shared arrays.
 _BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED: Any = {"forceinline": True, **_BARE}
 
 kernel: Any = jit(**_BARE)
 """An entry point from Python that allocates nothing."""
@@ -29,12 +30,10 @@ kernel: Any = jit(**_BARE)
 routine: Any = extending.register_jitable(**_BARE)
 """A part of a kernel."""
 
-inline: Any = extending.register_jitable(forceinline=True, **_BARE)
+inline: Any = extending.register_jitable(**_INLINED)
 """A part of a kernel that runs in its inner loops."""
 
-inline_overload: Any = partial(
-    extending.overload, strict=False, jit_options={"forceinline": True, **_BARE}
-)
+inline_overload: Any = partial(extending.overload, strict=False, jit_options=_INLINED)
 """Gives a function a compiled body that is chosen by the types of its arguments."""
 
 intrinsic: Any = extending.intrinsic
