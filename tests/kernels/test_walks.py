@@ -132,6 +132,16 @@ def test_large_star():
     np.testing.assert_allclose(returns[[0, 1, -1]], np.tile([[0, 1], [0, 5e-6], [0, 5e-6]], 4))
 
 
+@pytest.mark.parametrize("tail", [0, 9000])  # with a long tail, the ball never covers the graph
+@pytest.mark.parametrize("length", range(9, 15))
+def test_counts_on_either_side_of_32_bits(length, tail):
+    graph = nx.complete_graph(90)
+    nx.add_path(graph, range(89, 90 + tail))
+    near = nx.to_numpy_array(graph, range(min(len(graph), 100)))
+    result = gk.closed_walks(graph, length)[:90]
+    np.testing.assert_allclose(result, diagonals(near, length)[:90], rtol=1e-13)
+
+
 def test_large_counts_never_wrap():
     complete = edges_of(nx.complete_graph(200))
     np.testing.assert_allclose(gk.closed_walks(complete, 12)[:, -1], (199**12 + 199) / 200, 1e-12)

@@ -144,8 +144,23 @@ def _step_in_tile(
 
 
 @routine
+def _close_in_floats(graph: Any, tile: Any, old: np.ndarray) -> Any:
+    """`_step_in_tile` for a last step whose counts, which are not stored, may pass 32 bits."""
+    (indptr, indices), (first, end) = graph, tile
+    odd = even = splat(0.0)
+    for node in range(u64(first), u64(end)):
+        weights = splat(0.0)
+        for edge in row(indptr, node):
+            _fetch(old, indices[min(edge + _AHEAD, u64(indices.size - 1))] - first)
+            weights += as_floats(load(old, (indices[edge] - first) * LANES))
+        odd += weights * as_floats(load(old, (node - first) * LANES))
+        even += weights * weights
+    return odd, even
+
+
+@routine
 def _may_overflow(sums: np.ndarray, step: int, length: int, max_degree: int) -> bool:
-    """Whether a count could pass 32 bits in the next step, or this test is bound to fail later.
+    """Whether a count could pass 32 bits in the next step, or is bound to by `length`.
 
     By Cauchy-Schwarz, f_(k+1) is at most ``sqrt(degree * f_k . f_k)``. Those dot products grow
     by a rising factor, so the latest factor gives the least that they will reach.
@@ -193,7 +208,9 @@ def spread(
             for step in range(0, length, 2):
                 if cancelled(work):
                     return
-                if risky and step and _may_overflow(sums, step, length, share.size):
+                last = step + 2 >= length
+                overflows = risky and step > 0 and _may_overflow(sums, step, length - 2, share.size)
+                if overflows and not (wide and last):
                     break
                 if not wide and twin == 0:
                     if step + 1 == length:
@@ -204,10 +221,10 @@ def spread(
                             weights = _times(load(old, place[node] * LANES), shares[place[node]])
                             store(new, (node - start) * LANES, weights)
                         old, new, wide = new, old, True
-                if wide:
-                    odd, even = _step_in_tile(
-                        graph, tile, loops, share, old, new, step + 2 < length
-                    )
+                if overflows:
+                    odd, even = _close_in_floats(graph, tile, old)
+                elif wide:
+                    odd, even = _step_in_tile(graph, tile, loops, share, old, new, not last)
                 else:
                     grown, arcs = _grow(graph, loops, ball, inner, size, arcs)
                     inner, size = size, grown
