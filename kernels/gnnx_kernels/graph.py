@@ -1,6 +1,6 @@
 """The one place where input is checked and becomes CSR."""
 
-from dataclasses import dataclass, replace
+from dataclasses import InitVar, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from gnnx_kernels.runtime.threads import run
 GraphLike = Any
 """A SciPy sparse matrix, ``(src, dst)``, an edge index, or a NetworkX, DGL, PyG or gnnx graph."""
 
+_NO_VALUES = read_only(np.empty(0))
 _COMPILED_VALUES = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 
 
@@ -37,13 +38,20 @@ class Graph:
     directed: bool = False
     node_ids: np.ndarray | None = None
     graph_sizes: np.ndarray | None = None
+    trusted: InitVar[bool] = False  # for the kernels' own use: skips the check of the indices
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, trusted: bool) -> None:
+        if not trusted:
+            given = id_array(self.indices, "indices")
+            self.indices = given.astype(np.int32, copy=False)
+            self.indptr = np.ascontiguousarray(self.indptr, csr.position_type(given.size))
         self.indptr, self.indices = read_only(self.indptr), read_only(self.indices)
         self.arrays = self.indptr, self.indices.view(np.uint32)  # as the kernels take them
         least, self.max_degree, self.wedges = csr.degree_facts(self.indptr)
         if least < 0 or self.indptr[0] != 0 or self.indptr[-1] != self.indices.size:
             raise ValueError("The matrix's indptr does not match its indices; build it again.")
+        if not trusted and not csr.is_clean(self.indptr, given, _NO_VALUES, self.directed, None):
+            raise ValueError("These arrays are not a simple graph's sorted CSR; call as_graph.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.indptr, self.indices, self.directed, self.node_ids, self.graph_sizes)
@@ -104,7 +112,7 @@ def as_graph(x: GraphLike, num_nodes: int | None = None, directed: bool | None =
     """
     graph = prepare(x, num_nodes, directed)[0]
     if inputs.is_sparse(x) and np.may_share_memory(graph.indices, getattr(x, "indices", ())):
-        return replace(graph, indptr=graph.indptr.copy(), indices=graph.indices.copy())
+        return Graph(graph.indptr.copy(), graph.indices.copy(), graph.directed, trusted=True)
     return graph
 
 
@@ -139,7 +147,7 @@ def prepare(
     edges = inputs.edge_list(x, directed)
     if directed and inputs.is_instance(x, "networkx", "Graph") and not x.is_directed():
         graph, own = _from_edges(edges, num_nodes, False)  # it lists each edge one way only
-        return replace(graph, directed=True), own
+        return replace(graph, directed=True, trusted=True), own
     return _from_edges(edges, num_nodes, bool(directed))
 
 
@@ -178,11 +186,12 @@ def _from_compressed(
         raise ValueError("The matrix's arrays do not match its shape; build it again.")
     if indptr[-1] < indices.size:  # SciPy allows spare room
         indices, values = indices[: indptr[-1]], values[: indptr[-1]]
-    # Making the graph checks indptr. The indices are checked next.
+    # Making the graph checks indptr. It is only used if the indices pass their check below.
     graph = Graph(
         np.ascontiguousarray(indptr, csr.position_type(indices.size)),
         indices.astype(np.int32, copy=False),
         directed,
+        trusted=True,
     )
     by_row = matrix.format == "csr"
     if num_nodes in (None, size) and (by_row or not directed):
@@ -220,6 +229,8 @@ def _from_edges(
         raise ValueError(f"num_nodes is {num_nodes} but the graph has {own} nodes; leave it out.")
     require_memory(12 * num_nodes + 16 * src.size, "The graph", "number its nodes without gaps")
     indptr, indices = csr.build(src, dst, num_nodes, facts, directed)
-    graph = Graph(indptr, indices, directed, edges.node_ids if num_nodes == own else None)
+    graph = Graph(
+        indptr, indices, directed, edges.node_ids if num_nodes == own else None, trusted=True
+    )
     in_order = not facts.descents and not facts.loops and (directed or not facts.imbalance)
     return graph, None if in_order and src is edges.src else edges

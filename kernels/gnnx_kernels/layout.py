@@ -72,7 +72,7 @@ def by_degree(graph: Graph) -> tuple[Graph, np.ndarray]:
     cursor[order] = indptr[:-1]
     indices = np.empty_like(graph.indices)
     run_serial(_renumber, *graph.arrays, order, cursor, indices, cost=10 * indices.size)
-    return Graph(indptr, indices), order
+    return Graph(indptr, indices, trusted=True), order
 
 
 @kernel

@@ -52,6 +52,6 @@ def test_hopeless_listing_is_refused():
 
 
 def test_a_hub_alone_is_no_reason_to_refuse():
-    leaves = np.arange(1, 50_000)
-    counts = gk.cycle_counts((np.r_[0 * leaves, 1], np.r_[leaves, 2]), 8)
-    assert counts.sum(axis=0).tolist() == [3, 0, 0, 0, 0, 0]
+    leaves = np.arange(1, 200_000)
+    counts = gk.cycle_counts((np.r_[0 * leaves, 1], np.r_[leaves, 2]), 64)
+    assert counts.sum(axis=0).tolist() == [3] + [0] * 61

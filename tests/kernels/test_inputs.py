@@ -127,6 +127,13 @@ def test_a_graph_owns_its_arrays_and_pickles():
     assert gk.as_graph(graph) is graph is graph.to("cpu")
 
 
+@pytest.mark.parametrize("indices", [[1, 2], [1, -1], [1, 1], [1, 2**32]])
+def test_a_graph_made_by_hand_is_checked(indices):
+    assert gk.closed_walks(gk.Graph([0, 1, 2], [1, 0]), 2).tolist() == [[0, 1], [0, 1]]
+    with pytest.raises(ValueError, match="call as_graph"):
+        gk.Graph([0, 1, 2], indices)
+
+
 def test_a_graph_can_be_converted_again():
     directed = gk.as_graph(TRIANGLE, directed=True)
     assert gk.closed_walks(directed, 3)[0].tolist() == [0, 0, 1]

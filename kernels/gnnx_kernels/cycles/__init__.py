@@ -53,7 +53,7 @@ def cycle_counts(
     graph = prepare_undirected("cycle_counts", graph, num_nodes, directed, device, threads)[0]
     entries = graph.indices.size
     branching = graph.wedges / max(entries, 1) - 1
-    paths = graph.wedges * float(max(graph.max_degree - 1, 1)) ** (length - 3)  # at the most
+    paths = graph.wedges * max(graph.max_degree - 1, 1) ** (length - 3)  # at the most
     if length > 5 and paths > MAX_PATHS and (paths := _count_paths(graph, length)) > MAX_PATHS:
         raise ValueError(
             f"Cycles of {length} nodes have to be listed, and this graph has over {MAX_PATHS:.0e} "

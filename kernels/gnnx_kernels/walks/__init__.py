@@ -179,4 +179,5 @@ def _beside_reverse(graph: Graph) -> Graph:
     reverse, entries = graph.reverse(), graph.indices.size
     indptr = np.concatenate((graph.indptr, reverse.indptr[1:])).astype(position_type(2 * entries))
     indptr[graph.num_nodes + 1 :] += entries
-    return Graph(indptr, np.concatenate((graph.indices, reverse.indices + graph.num_nodes)), True)
+    indices = np.concatenate((graph.indices, reverse.indices + graph.num_nodes))
+    return Graph(indptr, indices, directed=True, trusted=True)
