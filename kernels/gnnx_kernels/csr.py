@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gnnx_kernels.runtime.compiler import i64, inline, kernel, routine, u32, u64
-from gnnx_kernels.runtime.intrinsics import pick
+from gnnx_kernels.runtime.intrinsics import pick, prefetch
 from gnnx_kernels.runtime.simd import LANES, splat, store
 from gnnx_kernels.runtime.threads import claim, pending, run, run_serial
 
 NARROW_LIMIT = 2**31 - 1  # positions in a CSR with more entries need 64 bits
 _BLOCK = 4096
+LOCATED_TOGETHER = 128
 _HASH_KEY = int.from_bytes(os.urandom(7))
 
 
@@ -239,13 +240,24 @@ def build(
 
 @kernel
 def locate_edges(
-    work: np.ndarray,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    src: np.ndarray,
-    dst: np.ndarray,
-    positions: np.ndarray,
+    work: np.ndarray, graph: Any, ends: Any, either_way: bool, positions: np.ndarray
 ) -> None:
+    """Find each edge; with `either_way`, in the shorter of its two ends' rows.
+
+    A first pass asks for the rows, so that the searches do not each wait for memory.
+    """
+    (indptr, indices), (src, dst) = graph, ends
     while pending(work):
-        for edge in claim(work):
-            positions[edge] = find_edge(indptr, indices, src[edge], dst[edge])
+        for block in claim(work):
+            start = block * u64(LOCATED_TOGETHER)
+            edges = range(start, min(start + u64(LOCATED_TOGETHER), u64(src.size)))
+            for edge in edges:
+                u, v = u32(src[edge]), u32(dst[edge])
+                node = pick(either_way & (degree(indptr, v) < degree(indptr, u)), v, u)
+                prefetch(indices, indptr[u64(node)])
+                positions[edge] = node
+            for edge in edges:
+                node = u32(positions[edge])
+                positions[edge] = find_edge(
+                    indptr, indices, node, src[edge] + i64(dst[edge]) - node
+                )

@@ -161,17 +161,17 @@ def prepare_undirected(
     return graph, edges
 
 
-def edge_positions(graph: Graph, edges: inputs.EdgeList, threads: int | None) -> np.ndarray:
-    """Where each of the caller's edges is in `graph`; -1 for a loop or a stored zero."""
+def edge_positions(
+    graph: Graph, edges: inputs.EdgeList, threads: int | None, either_way: bool = False
+) -> np.ndarray:
+    """Where each of the caller's edges is in `graph`; -1 for a loop or a stored zero.
+
+    `either_way` may give an edge's reverse instead, which is faster.
+    """
     positions = np.empty(edges.src.size, np.int64)
-    arguments = *graph.arrays, edges.src, edges.dst, positions
-    run(
-        csr.locate_edges,
-        *arguments,
-        items=positions.size,
-        cost=20 * positions.size,
-        threads=threads,
-    )
+    arguments = graph.arrays, (edges.src, edges.dst), either_way, positions
+    blocks = -(-positions.size // csr.LOCATED_TOGETHER)
+    run(csr.locate_edges, *arguments, items=blocks, cost=20 * positions.size, threads=threads)
     if edges.present is not None:
         positions[~edges.present] = -1
     return positions

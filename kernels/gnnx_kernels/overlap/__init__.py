@@ -100,29 +100,20 @@ def structural_coefficients(
     values = np.asarray(result) if edges is None else np.empty(graph.indices.size)
     nodes = np.arange(2.0, graph.max_degree + 2)
     powers = nodes ** (lam - 1) / (nodes - 1)
-    counts, sums, cost = count(graph, threads), np.empty(graph.num_nodes), 3 * values.size
-    indptr, indices = graph.arrays
-    run(
-        weights.weigh,
-        indptr,
-        counts,
-        powers,
-        values,
-        sums,
-        items=sums.size,
-        cost=cost,
-        threads=threads,
-    )
-    if normalize:
-        run(weights.normalise, indices, sums, values, items=values.size, cost=cost, threads=threads)
+    sums = np.empty(graph.num_nodes)
+    raw = graph.indptr, count(graph, threads), powers, values, sums
+    run(weights.weigh, *raw, items=sums.size, cost=3 * values.size, threads=threads)
     if edges is not None:
         _line_up(graph, edges, (values,), (result,), threads)
+    if normalize:
+        arguments = graph.indices if edges is None else edges.dst, sums, np.asarray(result)
+        run(weights.normalise, *arguments, items=result.size, cost=3 * result.size, threads=threads)
     return result
 
 
 def _line_up(graph: Graph, edges: EdgeList, values: Any, results: Any, threads: int | None) -> None:
-    """Copy values from the graph's entries to the caller's edges."""
-    positions = edge_positions(graph, edges, threads)
+    """Copy values, the same for both directions, from the graph's entries to the caller's edges."""
+    positions = edge_positions(graph, edges, threads, either_way=True)
     absent = (positions < 0).nonzero()[0]
     for own, result in zip(values, results, strict=True):
         if own.size:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import row
-from gnnx_kernels.runtime.compiler import kernel, u64
+from gnnx_kernels.runtime.compiler import kernel, u32, u64
 from gnnx_kernels.runtime.threads import claim, pending
 
 
@@ -27,11 +27,11 @@ def weigh(
                 edges = 1 + 2 * triangles[edge] + cliques[edge]
                 weights[edge] = edges * powers[u64(triangles[edge])]
                 total += weights[edge]
-            sums[node] = total
+            sums[node] = total or 1.0  # a loop on an isolated node keeps its 0
 
 
 @kernel
-def normalise(work: np.ndarray, indices: np.ndarray, sums: np.ndarray, weights: np.ndarray) -> None:
+def normalise(work: np.ndarray, dst: np.ndarray, sums: np.ndarray, weights: np.ndarray) -> None:
     while pending(work):
         for edge in claim(work):
-            weights[edge] /= sums[indices[edge]]
+            weights[edge] /= sums[u32(dst[edge])]
