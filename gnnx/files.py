@@ -23,6 +23,22 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     written is refused before the block runs. A symbolic link is written through, and a replaced
     file keeps its permissions.
     """
+    target, temporary = _start_temporary(path)
+    try:
+        yield temporary
+        if target.exists():
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now what `atomic_write` would raise on entry, ahead of a long computation."""
+    _start_temporary(path)[1].unlink()
+
+
+def _start_temporary(path: str | os.PathLike[str]) -> tuple[Path, Path]:
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         kind = "a folder" if target.is_dir() else "not an ordinary file"
@@ -35,10 +51,4 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     except OSError as error:
         message = f"Cannot write {path} ({error.strerror}): choose another folder."
         raise type(error)(message) from None
-    try:
-        yield temporary
-        if target.exists():
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    return target, temporary

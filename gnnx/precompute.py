@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 import gnnx_kernels as gk
-from gnnx.files import atomic_write
+from gnnx.files import atomic_write, check_writable
 from gnnx.names import known_name
 from gnnx.progress import progress_bar
 from gnnx.transforms import encodings
 from gnnx.transforms.cache import Arrays
+from gnnx_kernels.runtime.memory import USE_OUT
 from gnnx_kernels.version import __version__
 
 FORMAT = 1
@@ -96,7 +97,7 @@ def precompute(
     is_file = _is_graph_file(path)
     _check_output(out, path, is_file)
 
-    with atomic_write(out) as temporary, progress_bar(kernel, show=progress) as report:
+    with progress_bar(kernel, show=progress) as report:
         report(0, "reading")
         options = dict(file_options or {})
         if given.get("directed"):
@@ -107,8 +108,12 @@ def precompute(
         encoding = encoding_type(**defaults | given)
 
         report(0, "computing")
-        with gk.progress(report):
-            arrays = encoding.compute(data.graph, data.graph_sizes, threads)
+        try:
+            with gk.progress(report):
+                arrays = encoding.compute(data.graph, data.graph_sizes, threads)
+        except MemoryError as error:
+            remedy = f"ask for fewer columns, or call the kernel from Python and {USE_OUT}"
+            raise MemoryError(str(error).replace(USE_OUT, remedy)) from None
         if kernel == "coefficients":
             arrays["src"], arrays["dst"] = data.edges()
         if rows:
@@ -122,7 +127,8 @@ def precompute(
             "format": np.array(FORMAT),
             "settings": np.array(json.dumps(settings, default=np.generic.item)),
         }
-        _save(temporary, arrays | about, report)
+        with atomic_write(out) as temporary:
+            _save(temporary, arrays | about, report)
     return {name: array.shape for name, array in arrays.items()}
 
 
@@ -134,8 +140,9 @@ def _is_graph_file(path: Path) -> bool:
 def _check_output(out: Path, source: Path, is_file: bool) -> None:
     if out.exists() and source.exists() and out.samefile(source):
         raise ValueError(f"{out} is the input, which would be lost: write to another file.")
-    if out.suffix.lower() != ".npz" and not out.is_dir():
+    if out.suffix.lower() != ".npz":
         raise ValueError(f"The result is NumPy's .npz, so {out} needs a name that ends in .npz.")
+    check_writable(out)
     if not is_file and out.is_file() and zipfile.is_zipfile(out):
         with zipfile.ZipFile(out) as archive:
             if "settings.npy" not in archive.namelist():

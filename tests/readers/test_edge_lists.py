@@ -36,6 +36,7 @@ NUMBER_FILES = {
     "header with another separator": "source,target\n1 2\n2 3\n3 1\n3 40\n",
     "named last": "Weight;TARGET ;Source\n0,5;2;1\n1,5;3;2\n2;1;3\n1;40;3\n",
     "numbered names": "weight,node1,node2\n5,1,2\n5,2,3\n5,3,1\n5,3,40\n",
+    "names with a stem": "to_stop,from_stop\n2,1\n3,2\n1,3\n40,3\n",
     "attributes first": "id,date,buyer,seller\n0,2024-01-02,1,2\n1,2024-01-03,2,3\n"
     "2,2024-01-04,3,1\n3,2024-01-05,3,40\n",
     "from and to are dates": "buyer,seller,from,to\n1,2,2024-01-02,2024-02-02\n"
@@ -43,6 +44,7 @@ NUMBER_FILES = {
     "pandas index": ",u,v\n0,1,2\n1,2,3\n2,3,1\n3,3,40\n",
     "pandas index without names": ",0,1\n0,1,2\n1,2,3\n2,3,1\n3,3,40\n",
     "title": "Road network, 2024\n\n1 2\n2 3\n3 1\n3 40\n",
+    "underlined title": "Edge list\n=========\n1 2\n2 3\n// aside\n3 1\n3 40\n",
     "title and header": "Roads\nleft right\n1 2\n2 3\n3 1\n3 40\n",
     "spreadsheet": "\ufeffsep=;\r\n;Roads;;\r\n;;;\r\n;from;to;\r\n;-;-;\r\n;1;2;\r\n;2;3;\r\n"
     ";;;\r\n;3;1;\r\n;3;40;\r\n;;;\r\n",
@@ -192,6 +194,7 @@ def test_a_bad_row_is_named_with_its_line(tmp_path, content, line, cause):
         ("#a,b\nc,a\nc,d\n", {"comments": "#"}, {("c", "a"), ("c", "d")}),
         ("a,b\nb,Room # 5\n", {"comments": ""}, {("a", "b"), ("b", "Room # 5")}),
         ("a,b;c\nd,a;c\n", {"separator": ";"}, {("a,b", "c"), ("d,a", "c")}),
+        ("userId,movieId\n1,1\n", {"bipartite": True}, {("left:1", "right:1")}),
         ("1:2\n2:3\n", {"separator": ":"}, {(1, 2), (2, 3)}),
         ("a knows b\nb likes c\n", {"columns": (0, 2)}, {("a", "b"), ("b", "c")}),
         ('"x" "y"\n"1" 5 6\n"2" 6 7\n', {"columns": (1, 2)}, {(5, 6), (6, 7)}),
@@ -228,6 +231,26 @@ def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(
 def test_what_is_no_edge_list_is_refused(tmp_path, content, cause):
     with pytest.raises(ValueError, match=cause):
         read_graph(write(tmp_path, content))
+
+
+@pytest.mark.parametrize(
+    ("content", "edges"),
+    [("0,1\n0,1\n,\n1,2\n", {(0, 1), (1, 2)}), ("a,b\na,b\nb,c\n", {("a", "b"), ("b", "c")})],
+)
+def test_an_edge_that_reads_like_the_header_is_kept(tmp_path, content, edges):
+    assert named_edges(read_graph(write(tmp_path, content), header=True, directed=True)) == edges
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(
+    lines=st.lists(st.sampled_from(["1|2", "2|3", '"3"|"4"', "", "  ", "# note", " 4|1 "])),
+    separator=st.sampled_from(",\t "),
+    newline=st.sampled_from(["\n", "\r\n"]),
+)
+def test_line_numbers_count_every_kind_of_line(tmp_path_factory, lines, separator, newline):
+    content = newline.join(["# top", "from|to", "1|2", *lines, "5", "1|3"]).replace("|", separator)
+    with pytest.raises(ValueError, match=f"line {len(lines) + 4}: '5' lacks"):
+        read_graph(write(tmp_path_factory.getbasetemp(), content))
 
 
 def test_columns_are_chosen_by_name_in_any_case(tmp_path):

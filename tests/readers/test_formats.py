@@ -56,6 +56,7 @@ def test_declared_nodes_are_kept_and_numbered_from_one(tmp_path, name, content, 
         ("g.g6", "\n", "no graphs"),
         ("g.npz", "1 2\n", "not a sparse matrix"),
         ("g.xlsx", "PK", "save it as CSV"),
+        ("g.net", '*Vertices 3\n1 "a"\n*Edges\n1 2\n', "Pajek"),
         ("g.gml", "graph [\n]\n", "NetworkX"),
     ],
 )

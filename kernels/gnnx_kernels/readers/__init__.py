@@ -132,6 +132,8 @@ def _read_edges(
     if suffix == ".gr" or dimacs.is_dimacs(data):
         _refuse_list_options(options != ListOptions() or bool(bipartite), "DIMACS")
         return dimacs.read_dimacs(data)
+    if data[:100].lower().lstrip().startswith((b"*vertices", b"*network")):
+        raise ValueError(f"Pajek files are not read; {_OTHER_FORMATS['.gml']}.")
     return complete_from_companions(path, read_edge_list(data, options, bipartite))
 
 

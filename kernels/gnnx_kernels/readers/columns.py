@@ -83,6 +83,8 @@ def _named_columns(header: Row, edges: list[Row], used: list[int]) -> tuple[int,
     if len(free) < 2:
         free = [column for column, name in enumerate(header.cells) if not names.is_attribute(name)]
     if len(free) < 2:
+        if len(used) == 2 and not any(map(names.is_node_name, header.cells)):
+            return used[0], used[1]  # a title, such as "Edge list"
         raise BadLine(
             header.line, f"the header {header} does not name two columns of nodes; {NAME_THEM}."
         )
@@ -92,9 +94,10 @@ def _named_columns(header: Row, edges: list[Row], used: list[int]) -> tuple[int,
             return pair
     nodes = [column for column, name in enumerate(header.cells) if names.is_node_name(name)]
     nodes = [column for column in nodes if column in free or column not in used]
-    for pair in (nodes, nodes[::-1]):
-        if len(nodes) == 2 and names.are_numbered(*map(header.cell, pair)):
-            return pair[0], pair[1]
+    if len(nodes) == 2:
+        for first, second in (nodes, nodes[::-1]):
+            if names.are_numbered(header.cell(first), header.cell(second)):
+                return first, second
     if nodes[:2] != free[:2] and (pairs or len(nodes) >= 2):
         if len(pairs) == 1 and set(pairs[0]) == set(nodes):
             return pairs[0]
@@ -124,7 +127,7 @@ def _refuse_matrix(edges: list[Row], header: Row | None) -> None:
         is_matrix = zero_diagonal or (zeros_and_ones and len(edges) > 2)
     else:
         row_names = [row.cells[0] for row in edges]
-        is_matrix = len(edges) > 1 and row_names in (
+        is_matrix = min(len(edges), len(header.cells) - 1) > 1 and row_names in (
             header.cells[1 : len(edges) + 1],
             header.cells[: len(edges)],
         )

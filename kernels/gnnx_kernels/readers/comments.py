@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _USUAL_MARKERS = "#%"
-_CODE_FENCE = b"```"
+_OTHER_STARTS = (b"```", b"// ")  # a code fence, and a comment as in C
 SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
 
 
@@ -13,6 +13,11 @@ class Comment:
     line: int
     text: str
     whole_line: bool
+
+    @property
+    def could_be_id(self) -> bool:
+        """Whether it starts as a hashtag does."""
+        return re.match(r"[#%]\w", self.text) is not None
 
 
 def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comment]]:
@@ -27,7 +32,8 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
     trailing = re.compile(
         rb"(?<=\d)[ \t]+#| #[ \t]" if markers is None else rb"[ \t](?:%b)" % escaped
     )
-    marked_lines = sorted({span for mark in (*starts, b"`") for span in _lines_with(data, mark)})
+    line_starts = (*starts, *(_OTHER_STARTS if markers is None else ()))
+    marked_lines = sorted({span for mark in line_starts for span in _lines_with(data, mark)})
     pieces, comments = [], []
     copied = counted = lines_above = quotes_above = 0
     for start, end in marked_lines:
@@ -38,7 +44,7 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
             continue  # this line closes a quoted cell of several lines
         if any(error.encode() in line for error in SPREADSHEET_ERRORS) and b"# " not in line:
             continue
-        if line.lstrip().startswith((*starts, _CODE_FENCE)):
+        if line.lstrip().startswith(line_starts):
             cut = 0
         elif starts and (match := trailing.search(line)):
             cut = match.start()
@@ -53,6 +59,8 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
 
 
 def _lines_with(data: bytes, mark: bytes) -> list[tuple[int, int]]:
+    if mark[:1] not in data:  # one byte is much faster to look for than several
+        return []
     spans, end = [], 0
     while (found := data.find(mark, end)) >= 0:
         end = data.find(b"\n", found)

@@ -40,14 +40,6 @@ def divide_top(rows: list[Row], separator: str, header: bool | None) -> Top:
     return _with_header(rows[0], rows[1:]) if header else Top(None, rows)
 
 
-def doubt_error(row: Row) -> BadLine:
-    return BadLine(
-        row.line,
-        f"{row} could be a header or an edge; say which with `header=True` or `header=False`, "
-        f"or drop a title with `skip_lines={row.line}`.",
-    )
-
-
 def _with_header(header: Row, below: list[Row]) -> Top:
     # A row of dashes below the header is a rule, or the units of columns that have none.
     if below and all(re.fullmatch(r"[-=_:+]+", cell) for cell in below[0].filled[:2]):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gnnx_kernels.readers.comments import SPREADSHEET_ERRORS
-from gnnx_kernels.readers.rows import Row
+from gnnx_kernels.readers.rows import Row, is_number
 from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt
 from gnnx_kernels.runtime.memory import require_memory
@@ -40,7 +40,7 @@ def read_ends(table: Table, header: Row | None, text_ids: bool) -> Ends:
         return _index_integers(*columns)
     cells = _Cells(table, header)
     ids = cells.values if text_ids else _as_integers(cells)
-    if ids is cells.values:
+    if isinstance(ids[0], str):
         if not text_ids:
             _refuse_misspelling(cells)
         size = 3 * 4 * len(ids) * max(map(len, cells.values))  # NumPy pads ids to the longest
@@ -72,12 +72,15 @@ class _Cells:
         self.table = table
         (src, dst), distinct = table.cells()
         values = np.array([_tidy(cell) for cell in distinct], dtype=object)
-        names = [_tidy(header.cell(column)) if header else "" for column in table.columns]
-        # Blank rows are no edges, and nor is the header, which files that were joined repeat.
-        self.kept = np.ones(len(src), bool)
-        for source, target in {("", ""), (names[0], names[1])}:
-            if (is_source := values == source).any():
-                self.kept &= ~(is_source[src] & (values == target)[dst])
+        empty = values == ""
+        self.kept = ~(empty[src] & empty[dst])
+        if header is not None:  # files that were joined repeat their header
+            source, target = (_tidy(header.cell(column)) for column in table.columns)
+            named = (values == source) | (values == target)
+            if named.any() and not is_number(source):
+                repeats = (values == source)[src] & (values == target)[dst]
+                if np.array_equal(repeats, named[src] | named[dst]):
+                    self.kept &= ~repeats
         if not self.kept.any():
             raise ValueError("it has no edges in the columns that were read; check which they are.")
         if not self.kept.all():

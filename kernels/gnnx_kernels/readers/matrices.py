@@ -2,6 +2,7 @@
 
 import io
 import re
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from gnnx_kernels.readers.edges import Edges, numbered_nodes, two_sided
 from gnnx_kernels.readers.text import BadLine
 
 _BANNER = re.compile(rb"\s*%%?MatrixMarket", re.I)
+# Newer SciPy warns unless it is told which sparse type to return, and older cannot be told.
+_AS_ARRAY = {"spmatrix": False} if "spmatrix" in signature(scipy.io.mmread).parameters else {}
 # How the citation graphs of Bojchevski, Zügner and Günnemann name their CSR arrays.
 _ADJACENCY_PREFIXES = ("adj_", "adj_matrix.")
 
@@ -36,7 +39,7 @@ def read_matrix_market(data: bytes, bipartite: bool | None) -> Edges:
         entries = scipy.io.mminfo(io.BytesIO(data))[2]
         if entries > len(data):  # SciPy would set memory aside for them all
             raise ValueError(f"It declares {entries:,} entries, more than it has")
-        matrix = scipy.io.mmread(io.BytesIO(data))
+        matrix = scipy.io.mmread(io.BytesIO(data), **_AS_ARRAY)
     except (ValueError, OverflowError) as error:
         line, cause = re.fullmatch(r"(?:Line (\d+): )?(.*?)\.?", str(error), re.S).groups()  # type: ignore[union-attr]
         problem = f"it is not valid Matrix Market ({cause}); correct it or save it again."
@@ -80,7 +83,8 @@ def _matrix_edges(matrix: Any, bipartite: bool | None, first_id: int) -> Edges:
             f"its matrix is {rows} x {columns}, but an adjacency matrix is square; pass "
             "`bipartite=True` if the rows and the columns are two sets of nodes."
         )
-    edges = Edges(*scipy.sparse.coo_array(matrix).nonzero(), numbered_nodes(rows, first_id))
+    row_ids = numbered_nodes(rows, first_id)
+    src, dst = scipy.sparse.coo_array(matrix).nonzero()
     if bipartite:
-        return two_sided(edges.src, edges.dst, edges.node_ids, numbered_nodes(columns, first_id))
-    return edges
+        return two_sided(src, dst, row_ids, numbered_nodes(columns, first_id))
+    return Edges(src, dst, row_ids)

@@ -17,17 +17,23 @@ _LIKELY_PAIRS = [
     *(("parent", "child"), ("citing", "cited"), ("follower", "followee"), ("row", "col")),
     *(("u", "v"), ("i", "j"), ("x", "y"), ("left", "right"), ("1", "2"), ("a", "b")),
 ]
+_ROLES = {name for pair in _SURE_PAIRS for name in pair}
+_MAX_STEMMED_COLUMNS = 30
 _FILLERS = {"node", "vertex", "id", "idx", "index"}
 _ATTRIBUTES = {
     *("weight", "w", "value", "score", "rating", "count", "cost", "distance", "length"),
     *("time", "timestamp", "date", "year", "when", "type", "relation", "sign", "edge", "no"),
     *("note", "notes", "remark", "remarks", "comment", "comments", "unnamed"),
 }
+_WHO = {"user", "customer", "author", "actor", "person"}
+_WHAT = {"item", "movie", "product", "paper", "book", "song"}
 _NODES = {
+    *_WHO,
+    *_WHAT,
     *_FILLERS,
-    *(name for pair in _SURE_PAIRS for name in pair),
-    *("name", "user", "item", "person", "friend", "author", "paper", "gene", "protein", "drug"),
-    *("page", "movie", "actor", "product", "customer", "entity", "neighbor", "neighbour", "city"),
+    *_ROLES,
+    *("name", "friend", "gene", "protein", "drug"),
+    *("page", "entity", "neighbor", "neighbour", "city"),
     *("employee", "manager", "character", "interactor", "account", "station", "airport"),
 }
 
@@ -43,8 +49,15 @@ def sure_ends(names: Sequence[str]) -> tuple[int, int] | None:
 
 
 def likely_ends(names: Sequence[str]) -> list[tuple[int, int]]:
-    """The positions of other usual pairs of names, such as node1 and node2."""
-    return _pairs(names, _LIKELY_PAIRS)
+    """The positions of other usual pairs, such as node1 and node2, or from_user and to_user."""
+    stems: dict[tuple[str, ...], list[str]] = {}
+    for position, name in enumerate(names[:_MAX_STEMMED_COLUMNS]):
+        stem = tuple(word for word in words(name) if word not in _ROLES)
+        if not _FILLERS.issuperset(stem) and not is_attribute(name):
+            roles = stems.setdefault(stem, [""] * _MAX_STEMMED_COLUMNS)
+            roles[position] = " ".join(word for word in words(name) if word in _ROLES)
+    stemmed = [pair for roles in stems.values() for pair in _pairs(roles, _SURE_PAIRS)]
+    return _pairs(names, _LIKELY_PAIRS) + stemmed
 
 
 def is_attribute(name: str) -> bool:
@@ -59,6 +72,12 @@ def is_node_name(name: str) -> bool:
     return bool(parts) and _NODES.issuperset(parts)
 
 
+def are_two_kinds(first: str, second: str) -> bool:
+    """Whether two columns hold different things, as ``userId`` and ``movieId`` do."""
+    a, b = set(words(first)), set(words(second))
+    return any(x & _WHO and y & _WHAT and not x & _WHAT for x, y in ((a, b), (b, a)))
+
+
 def are_numbered(first: str, second: str) -> bool:
     """Whether two names count columns, as ``V1`` and ``V2`` do."""
     a, b = words(first), words(second)
@@ -71,7 +90,7 @@ def _pairs(names: Sequence[str], pairs: list[tuple[str, str]]) -> list[tuple[int
     positions: dict[str, int] = {}
     for position, name in enumerate(names):
         parts = words(name)
-        rest = [word for word in parts if word not in _FILLERS]
+        rest = [word for word in parts if word not in _FILLERS and word != "edge"]
         # "Node 1" and "node_a" are names, but a bare 1 or a is an id.
         if len(rest) == 1 and parts not in (["1"], ["2"], ["a"], ["b"]):
             positions.setdefault(rest[0], position)

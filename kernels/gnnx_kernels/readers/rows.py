@@ -57,7 +57,7 @@ def split_rows(source: Iterable[bytes], separator: str, first_line: int = 1) -> 
     """Every row, blank ones too, with the line that it starts on. Slow: for samples and errors."""
     lines = (line.decode() for line in source)
     if separator == SPACE:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first_line
     try:

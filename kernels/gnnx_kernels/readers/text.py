@@ -19,7 +19,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }
 _BLOCK_BYTES = 1 << 24
 # Memory that reading needs for each byte of text.
-_BYTES_A_BYTE = 4
+_BYTES_A_BYTE = 6
 
 
 class BadLine(ValueError):
