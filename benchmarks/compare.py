@@ -69,7 +69,7 @@ def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | Cou
     rng = np.random.default_rng(0)
     order = np.argsort(peer.costs(), kind="stable")
     total, cold = len(order), True
-    size = min(total, peer.fewest)
+    size = min(total, peer.fewest) if budget.repeats else 1
     estimates: list[float] = []
     while True:
         sample = spread_sample(order, size, rng)
@@ -85,7 +85,7 @@ def _trials(peer: Peer, ours: Any, budget: Budget) -> Iterator[Measurement | Cou
             return
         if size == total:
             yield trial
-            add_runs(trial, call, budget.repeats, slow=budget.whole)
+            add_runs(trial.runs, call, budget.repeats, slow=budget.whole)
             yield trial
             return
 
@@ -122,8 +122,8 @@ def time_peer(
 
 
 def spot_check(job: Job, graph: BenchGraph, arguments: dict[str, Any], ours: Any) -> Measurement:
-    """Hold a result to the job's first peer, on the smallest sample."""
-    return time_peer(job.peers[0], graph, arguments, ours, Budget(0, 0, limit=60))
+    """Hold a result to the job's first peer: whole if that is quick, else on one unit of work."""
+    return time_peer(job.peers[0], graph, arguments, ours, Budget(0, whole=0.1, limit=60))
 
 
 @contextmanager

@@ -97,21 +97,27 @@ def time_once(name: str, call: Callable[[], Any]) -> tuple[Measurement, Any]:
     return measurement, result
 
 
-def add_runs(
-    measurement: Measurement, call: Callable[[], Any], seconds: float, slow: float
-) -> None:
-    """Repeat for about `seconds`, and to three runs in all unless the call is slow."""
-    runs = measurement.runs
-    while len(runs) < MOST_RUNS and (
-        sum(runs) < seconds or (len(runs) < FEWEST_RUNS and min(runs) < slow)
-    ):
-        runs.append(_clock(call)[0])
+def _wants_another(runs: list[float], seconds: float, slow: float) -> bool:
+    too_few = len(runs) < FEWEST_RUNS and min(runs) < slow
+    return len(runs) < MOST_RUNS and (sum(runs) < seconds or too_few)
+
+
+def add_runs(runs: list[float], call: Callable[[], Any], seconds: float, slow: float) -> Any:
+    """Repeat for about `seconds`, and to three runs unless slow. Return the last result."""
+    result = None
+    while _wants_another(runs, seconds, slow):
+        result = None  # two results at once may not fit in memory
+        elapsed, _, result = _clock(call)
+        runs.append(elapsed)
+    return result
 
 
 def measure(name: str, call: Callable[[], Any], seconds: float) -> tuple[Measurement, Any]:
-    """Time a call repeatedly, and return its first result too."""
+    """Time a call repeatedly, and return its result too."""
     measurement, result = time_once(name, call)
     # The first touch of much fresh memory can take longer than the work, on a VM above all.
-    hungry = (measurement.peak_bytes or 0) > MUCH_MEMORY
-    add_runs(measurement, call, seconds, slow=VERY_SLOW_SECONDS if hungry else SLOW_SECONDS)
+    slow = VERY_SLOW_SECONDS if (measurement.peak_bytes or 0) > MUCH_MEMORY else SLOW_SECONDS
+    if _wants_another(measurement.runs, seconds, slow):
+        del result
+        result = add_runs(measurement.runs, call, seconds, slow)
     return measurement, result

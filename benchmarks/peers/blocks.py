@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from benchmarks import machine
 from benchmarks.peers.base import Call, Comparisons, Peer
 
+RUN_ENTRIES = 2**18
+
 
 def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """Map over threads, which helps where SciPy releases the GIL, as in sparse products."""
@@ -28,6 +30,14 @@ def even_blocks(items: np.ndarray, costs: np.ndarray, most: int) -> list[np.ndar
     count = threads * int(np.ceil(total / most / threads))
     cuts = np.searchsorted(np.cumsum(costs), total * np.arange(1, count) / count)
     return [block for block in np.split(items, cuts) if len(block)]
+
+
+def run_length(costs: np.ndarray) -> int:
+    """How many consecutive items to sample together.
+
+    Scattered items miss the cache more than a whole pass does, which would overstate its time.
+    """
+    return max(1, int(RUN_ENTRIES * len(costs) / max(1, costs.sum())))
 
 
 def run_totals(costs: np.ndarray, run: int) -> np.ndarray:
@@ -60,8 +70,7 @@ def row_dots(left: sp.csr_array, right: sp.csr_array) -> np.ndarray:
 class ByBlocks(Peer):
     """A peer that gives a row for each node, a block of nodes at a time."""
 
-    unit = "runs of 16 nodes"  # neighbouring ids share cache lines in a whole run too
-    run = 16
+    unit = "runs of nodes"
     rtol = 1e-12  # counts are rounded past 2**53
     block_entries = 2**21
 
@@ -71,6 +80,7 @@ class ByBlocks(Peer):
         own_size = np.repeat(self.graph.graph_sizes, self.graph.graph_sizes)
         # No row of the highest power can hold more entries than this.
         self.reach = 1 + np.minimum(self.graph.walks_from((self.length + 1) // 2), own_size)
+        self.run = run_length(self.reach)
 
     @abstractmethod
     def rows(self, nodes: np.ndarray) -> np.ndarray:
@@ -86,10 +96,10 @@ class ByBlocks(Peer):
         return even_blocks(nodes, self.reach[nodes], self.block_entries)
 
     def own_graphs(self, matrix: sp.csr_array, nodes: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The part of a collection's matrix that a run of nodes can reach, and their ids in it."""
+        """The part of a collection's matrix that these nodes can reach, and their ids in it."""
         graphs = self.graph.graph_of(nodes[[0, -1]])
         first, last = self.graph.offsets[graphs[0]], self.graph.offsets[graphs[1] + 1]
-        if last - first == self.graph.num_nodes or nodes[-1] - nodes[0] >= len(nodes):
+        if last - first == self.graph.num_nodes:
             return matrix, nodes
         return matrix[first:last, first:last], nodes - first
 

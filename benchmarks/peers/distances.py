@@ -139,7 +139,6 @@ class BreadthFirstOrder(_AnchorPeer):
 
 class _PairPeer(Peer):
     unit = "pairs"
-    fewest = 8
 
     def costs(self) -> np.ndarray:
         return np.ones(len(self.arguments["src"]))

@@ -10,6 +10,7 @@ from benchmarks.peers.blocks import (
     on_all_cores,
     row_dots,
     row_sums,
+    run_length,
     run_members,
     run_totals,
 )
@@ -87,18 +88,19 @@ class EdgeProducts(Peer):
     """
 
     name = "SciPy edge products"
-    unit = "runs of 16 edges"
+    unit = "runs of edges"
 
     def prepare(self) -> None:
         degrees = self.graph.degrees
         self.entry_costs = degrees[self.graph.sources] + degrees[self.matrix.indices]
         self.upper = np.flatnonzero(self.graph.sources < self.matrix.indices)
+        self.run = run_length(self.entry_costs)
 
     def costs(self) -> np.ndarray:
-        return run_totals(self.entry_costs[self.upper], 16)
+        return run_totals(self.entry_costs[self.upper], self.run)
 
     def entries(self, sample: np.ndarray) -> np.ndarray:
-        return self.upper[run_members(sample, 16, len(self.upper))]
+        return self.upper[run_members(sample, self.run, len(self.upper))]
 
     def _counts(self, entries: np.ndarray) -> np.ndarray:
         matrix = self.matrix

@@ -25,6 +25,12 @@ class HalfPowers(ByBlocks):
 
     name = "SciPy half powers"
 
+    def blocks(self, nodes: np.ndarray) -> list[np.ndarray]:
+        gaps = np.flatnonzero(np.diff(nodes) > 1) + 1
+        if self.graph.is_collection and len(gaps):
+            return np.split(nodes, gaps)  # so that each needs only its own graphs' matrix
+        return super().blocks(nodes)
+
     def rows(self, nodes: np.ndarray) -> np.ndarray:
         matrix, nodes = self.own_graphs(self.matrix, nodes)
         diagonals = np.zeros((self.length, len(nodes)))

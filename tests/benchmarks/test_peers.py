@@ -11,7 +11,7 @@ from benchmarks.compare import spread_sample, why_missing
 from benchmarks.generators import Edges
 from benchmarks.graphs import BenchGraph
 from benchmarks.jobs import JOBS
-from benchmarks.peers import distances, overlap
+from benchmarks.peers import blocks, distances, overlap
 
 
 def with_isolated_nodes(edges):
@@ -62,6 +62,7 @@ def spoiled(result):
 @pytest.mark.parametrize(("job", "kind", "graph"), CASES)
 def test_peer_agrees_and_can_disagree(job, kind, graph, monkeypatch):
     monkeypatch.setattr(machine, "threads", lambda: 2)
+    monkeypatch.setattr(blocks, "RUN_ENTRIES", 200)
     peer, ours, everything = prepared(job, kind, graph)
     sample = spread_sample(everything, max(1, len(everything) // 3), np.random.default_rng(0))
     assert peer.disagreement(ours, peer.bind(sample)(), sample) is None
