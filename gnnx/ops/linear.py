@@ -21,6 +21,8 @@ _HAS_ONEDNN = (
 )
 # oneDNN compiles for each new shape, which smaller products do not repay.
 _MIN_ONEDNN_WORK = 1 << 23
+# More rows than this are taken to be a whole graph, whose shape stays the same at every step.
+_MAX_PADDED_ROWS = 1 << 15
 
 
 class SparseRows(NamedTuple):
@@ -81,20 +83,31 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
+def _padded(x: Tensor) -> Tensor:
+    """Round the row count up by at most a sixteenth, with zeros.
+
+    oneDNN keeps megabytes of code for each shape, and every batch of graphs has its own.
+    """
+    extra = -len(x) % (1 << max(len(x).bit_length() - 5, 0))
+    if not extra or len(x) > _MAX_PADDED_ROWS:
+        return x.contiguous()
+    return torch.cat([x, x.new_zeros(extra, x.shape[1])])
+
+
 class _OnednnLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        x, weight = x.contiguous(), weight.contiguous()
-        ctx.save_for_backward(x, weight)
-        return _product(x, weight, bias)
+        padded, weight = _padded(x), weight.contiguous()
+        ctx.save_for_backward(padded, weight)
+        return _product(padded, weight, bias).resize_(len(x), len(weight))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
-        grad, wanted = grad.contiguous(), ctx.needs_input_grad
+        padded, wanted = _padded(grad), ctx.needs_input_grad
         return (
-            _product(grad, weight.T) if wanted[0] else None,
-            _product(grad.T, x.T) if wanted[1] else None,
+            _product(padded, weight.T).resize_(len(grad), x.shape[1]) if wanted[0] else None,
+            _product(padded.T, x.T) if wanted[1] else None,
             grad.sum(0) if wanted[2] else None,
         )

@@ -5,10 +5,10 @@ virtual_node: true
 lam: 2
 layers: 5
 width: 128
-dropout: 0.5
-residual: false
-epochs: 40
+dropout: 0.3
+residual: true
+epochs: 30
 batch_size: 128
-lr: 0.001
+lr: 0.002
 schedule: constant
 averaging: 0.999

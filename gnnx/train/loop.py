@@ -34,9 +34,15 @@ def fit(task: Task, seed: int, show_progress: bool = False) -> Fit:
     """Train a new network. Test data is scored once, after validation has chosen the weights."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
-        trainer = _Trainer(task, seed, show_progress)
         try:
+            trainer = _Trainer(task, seed, show_progress)
             return trainer.run()
+        except RuntimeError as error:
+            if "allocate memory" not in str(error):  # torch has no type for this on the CPU
+                raise
+            raise MemoryError(
+                "The model does not fit in memory: lower width, layers or batch_size."
+            ) from None
         except FloatingPointError as error:
             raise FloatingPointError(trainer.diagnose(str(error))) from None
 

@@ -155,7 +155,7 @@ def test_pair_product(threads):
     assert_same(ops.pair_product(x, pairs), x[pairs[:, 0]] * x[pairs[:, 1]], [x])
 
 
-@pytest.mark.parametrize("rows", [3, 3000])
+@pytest.mark.parametrize("rows", [3, 2048, 3001])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_linear(rows, transposed):
     torch.manual_seed(0)

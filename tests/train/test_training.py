@@ -49,7 +49,7 @@ def test_every_model_learns_every_task(task, model, backbone):
     settings = {"model": model, "backbone": backbone, "width": 16, "lr": 0.01, "dropout": 0}
     # P-GNN pools over anchors, and cannot tell rings from chains on so few graphs.
     sizes = np.array([size for size, _ in folders.molecules()])
-    options = {"labels": (sizes > 5) * 1} if (task, model) == ("graph", "pgnn") else {}
+    options = {"labels": (sizes > 4) * 1} if (task, model) == ("graph", "pgnn") else {}
     run = quick(folder_for(task, **options), epochs=25, eval_every=5, **settings)
     history = run.result["history"][0]
     assert history[-1]["loss"] < history[0]["loss"]
@@ -293,6 +293,12 @@ def test_a_loss_that_is_not_finite_stops_the_run_with_its_cause():
     with pytest.raises(FloatingPointError, match=r"loss became NaN before any update.*features"):
         quick(data, out="run")
     assert not Path("run").exists()
+
+
+def test_running_out_of_memory_names_the_settings_to_lower(monkeypatch):
+    monkeypatch.setattr(Network, "forward", lambda *_: torch.empty(2**60))
+    with pytest.raises(MemoryError, match="lower width"):
+        quick(folder_for("graph"))
 
 
 def test_training_leaves_torchs_random_state_alone():
