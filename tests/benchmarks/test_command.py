@@ -97,3 +97,12 @@ def test_studies(bench, tmp_path, monkeypatch):
     assert [r["threads"] for r in sections["threads"]] == [1, 2, 3]
     assert [r["graph"] for r in sections["transforms"]] == ["one molecule", "ogbn-arxiv"]
     assert sections["precompute"][0]["file_bytes"] > 5 * 4 * 8
+
+
+def test_startup_is_timed_in_fresh_processes(bench, tmp_path):
+    done = bench("--kernel pair_distances --section startup")
+    assert done.exit_code == 0, done.output
+    imported, called = stored(tmp_path)["sections"]["startup"]
+    assert {"target": "compiles nothing", "verdict": "met"} in imported["targets"]
+    assert (called["job"], len(called["targets"])) == ("pairs", 2)
+    assert min(called["cold_seconds"], called["cached_seconds"]) > 0
