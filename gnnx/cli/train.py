@@ -57,6 +57,10 @@ def train(
             raise ValueError(f"The setting {key!r} is given twice: keep one.")
         settings[key] = value
 
+    from gnnx.cores import share_busy_cores
+
+    share_busy_cores()
+
     from gnnx.train import train as run_training
     from gnnx.train.config import checked_keys
 

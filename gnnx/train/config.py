@@ -119,8 +119,8 @@ def with_defaults(given: Config, dataset: Dataset) -> Config:
     folds = config.target_folds
     if folds and task != "link":
         raise ValueError(f"target_folds is for link tasks: leave it out of a {task} task.")
-    if folds is None and task == "link":
-        folds = 5 if config.uses_kernels else 0
+    if folds is None and task == "link" and config.uses_kernels:
+        folds = 5
     return config.model_copy(update={"backbone": config.backbone_name(), "target_folds": folds})
 
 

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from gnnx import cores
 from gnnx.cli import main
 from gnnx.data import load_dataset
 from gnnx.recipes import read_recipe, recipe_names
@@ -118,6 +120,18 @@ def test_it_trains_with_read_only_data_no_stdin_and_no_network(data_root):
     assert {data_root, *data_root.rglob("*")} == paths > {folder}
     config = json.loads(Path("run/result.json").read_text())["config"]
     assert (config["model"], config["virtual_node"]) == ("graphsnn", True)
+
+
+@pytest.mark.parametrize(
+    ("load", "chosen", "policy"), [(1, None, None), (90, None, "passive"), (90, "active", "active")]
+)
+def test_threads_stop_spinning_only_on_a_busy_machine(monkeypatch, load, chosen, policy):
+    environment = {"OMP_WAIT_POLICY": chosen} if chosen else {}
+    monkeypatch.setattr(cores, "os", SimpleNamespace(environ=environment))
+    monkeypatch.setattr(cores, "sys", SimpleNamespace(modules={}))
+    monkeypatch.setattr(cores.psutil, "cpu_percent", lambda *_, **__: [0, load])
+    cores.share_busy_cores()
+    assert environment.get("OMP_WAIT_POLICY") == policy
 
 
 def test_help_imports_nothing_heavy():

@@ -211,6 +211,12 @@ def test_link_models_that_use_kernels_never_see_the_edge_they_predict(settings, 
     assert sorted(targets) == sorted((u, v) for u, v in training if u < v)
 
 
+def test_a_plain_runs_recipe_does_not_turn_the_folds_off_for_another_model():
+    plain = quick(folder_for("link"), model="gcn")
+    run = train(plain.folder / "recipe.yaml", encodings="walks", show_progress=False)
+    assert run.result["config"]["target_folds"] == 5
+
+
 def test_each_link_fold_is_encoded_from_its_own_edges():
     task = task_for(load_dataset(folder_for("link")), encodings="walks")
     for graphs, _ in task.folds:
