@@ -31,7 +31,7 @@
 - when: {task: link, dataset: [cora, citeseer, pubmed]}
   use: {dropout: 0.5, input_dropout: 0.5}
 - when: {dataset: ogbl-ddi}
-  use: {width: 128, dropout: 0.3, residual: true, lr: 0.01, epochs: 40, batch_size: 32768,
+  use: {width: 128, dropout: 0.3, residual: true, lr: 0.01, epochs: 20, batch_size: 32768,
         averaging: 0.99}
 - when: {task: link, backbone: gin}
   use: {batch_norm: true}
