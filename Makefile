@@ -9,9 +9,11 @@ TORCH := torch==2.13.0
 PEERS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 
-.PHONY: install test lint train bench bench-full check-kernels clean
+.PHONY: install peers test lint train bench bench-full check-kernels clean
 
 install: $(VENV)/.installed $(VENV)/.compiled
+
+peers: install $(VENV)/.peers
 
 test: install
 	$(BIN)/python -m pytest $(ARGS)
@@ -25,10 +27,10 @@ lint: install
 train: install
 	$(BIN)/gnnx train $(ARGS)
 
-bench: install $(VENV)/.peers
+bench: peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
-bench-full: install $(VENV)/.peers
+bench-full: peers
 	$(BIN)/python -m benchmarks --full $(ARGS)
 
 # Install the kernels alone in a fresh environment and run the README's example there.
