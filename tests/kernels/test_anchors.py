@@ -29,7 +29,7 @@ def method(request, monkeypatch):
 @given(multigraphs(), st.booleans(), st.none() | st.integers(0, 3), st.data())
 def test_distances_match_the_definition(method, scheduling, case, directed, max_hops, data):
     n, src, dst = case
-    sets = data.draw(st.lists(st.lists(st.integers(0, n - 1), max_size=4), max_size=20))
+    sets = data.draw(st.lists(st.lists(st.integers(0, n - 1), max_size=4), max_size=40))
     distance, nearest = gk.anchor_distances(
         (src, dst), sets, max_hops, num_nodes=n, directed=directed
     )
@@ -63,8 +63,8 @@ def test_worked_example(method):
     assert [part[:, 0].tolist() for part in near] == [[0, 1, 2, -1, -1, -1], [0, 0, 0, -1, -1, -1]]
 
 
-@pytest.mark.parametrize("repeats", [1, 70_000])  # a long list leaves few bits for the hops
-@pytest.mark.parametrize("num_sets", [1, 4])
+@pytest.mark.parametrize("repeats", [1, 2000, 70_000])  # a long list leaves few bits for the hops
+@pytest.mark.parametrize("num_sets", [1, 4, 20])
 def test_long_path_does_not_wrap(repeats, num_sets):
     nodes = np.arange(70_000)
     distance, _ = gk.anchor_distances((nodes[:-1], nodes[1:]), [[0] * repeats] * num_sets)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels import layout
-from gnnx_kernels.anchors import cpu
+from gnnx_kernels.anchors import blocks, lanes, queues
 from gnnx_kernels.checks import MAX_NODES, Device, id_array, node_array, whole_number
 from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.runtime.memory import aligned, claim_pages, result_arrays, threads_that_fit
@@ -115,8 +115,12 @@ def _search(
             sweeps = ranked.arrays, layout.inverse(order), False
 
         def in_lanes(work: np.ndarray) -> None:
-            scratch = aligned(size * LANES, np.uint32), np.empty(size, np.uint16)
-            cpu.search_in_lanes(work, problem, sweeps, scratch, results, done, hard)
+            scratch = (
+                aligned(size * LANES, np.uint32),
+                np.empty(size, np.uint16),
+                np.zeros(2 * LANES, np.uint32),
+            )
+            lanes.search(work, problem, sweeps, scratch, results, done, hard)
 
         run(in_lanes, items=done.size, cost=cost, threads=threads)
         if 0 not in done.tobytes():
@@ -134,9 +138,9 @@ def _search(
             np.empty(size + 1, np.int64),
             np.empty(size, np.uint8),
             np.empty(0 if matrix is None else matrix[0].shape[1] + LANES, np.uint32),
-            np.empty((cpu.STAGED_ROWS, 2, LANES), np.uint32),
+            np.empty((queues.STAGED_ROWS, 2, LANES), np.uint32),
         )
-        cpu.search_in_queues(work, problem, scratch, results, done, matrix)
+        queues.search(work, problem, scratch, results, done, matrix)
 
     run(in_queues, items=done.size, cost=cost, threads=threads)
 
@@ -147,5 +151,7 @@ def _group_by_tile(
     tile_of = np.arange(cuts.size - 1, dtype=np.int32).repeat(np.diff(cuts))
     bounds = np.zeros((cuts.size - 1) * (offsets.size - 1) + 2, np.int64)
     members = np.empty_like(anchors)
-    run_serial(cpu.group_anchors, anchors, offsets, tile_of, bounds, members, cost=8 * members.size)
+    run_serial(
+        blocks.group_anchors, anchors, offsets, tile_of, bounds, members, cost=8 * members.size
+    )
     return members, bounds[:-1]

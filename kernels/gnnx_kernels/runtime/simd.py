@@ -142,6 +142,19 @@ def splat(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def minimum_of_halves(typing: Any, left: Any, right: Any) -> Any:
+    """The smaller of two uint32 vectors, taken apart in each 16-bit half of each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        halves = [builder.bitcast(x, ir.VectorType(ir.IntType(16), 2 * LANES)) for x in arguments]
+        smaller = builder.select(builder.icmp_unsigned("<", *halves), *halves)
+        return builder.bitcast(smaller, arguments[0].type)
+
+    vector = Vector(types.uint32)
+    return vector(vector, vector), generate
+
+
+@intrinsic
 def as_floats(typing: Any, vector: Any) -> Any:
     """A vector of unsigned integers or of float64, as float64."""
     floats = Vector(types.float64)
