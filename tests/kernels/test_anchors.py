@@ -100,6 +100,12 @@ def test_sets_are_uniform_in_members_and_order():
     assert all(400 < count < 600 for count in draws.values())
 
 
+def test_a_seed_keeps_its_sets():
+    """Stored runs record only the seed of the sets that P-GNN is scored on."""
+    sets = gk.sample_anchor_sets(7, seed=0) + gk.sample_anchor_sets(1000, seed=5)[-2:]
+    assert [members.tolist() for members in sets] == [[3, 2, 6], [1, 4, 0], [0], [2], [53], [804]]
+
+
 def test_seeds():
     def draw(seed):
         return np.concatenate(gk.sample_anchor_sets(100, seed=seed)).tolist()

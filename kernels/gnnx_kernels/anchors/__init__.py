@@ -17,7 +17,7 @@ from gnnx_kernels.runtime.threads import run, run_serial
 TILE_NODES = 1024  # a tile's keys stay in the second-level cache
 LEAST_SETS_FOR_LANES = 3
 SETS_TO_RENUMBER = 128  # with this many, it pays to put the hubs side by side
-EDGES_PER_BIT_VECTOR = 10  # a row of bits beats a row of ids from this density on
+EDGES_PER_BIT_VECTOR = 12  # a row of bits beats a row of ids from this density on
 _SAME_NUMBERS = np.empty(0, np.int64)
 
 
@@ -95,7 +95,7 @@ def _search(
     threads: int | None,
 ) -> None:
     num_nodes, num_sets = results[0].shape
-    vectors = num_nodes * layout.vectors_per_row(num_nodes)
+    vectors = num_nodes * (layout.vectors_per_row(num_nodes) + 8)  # and as much to list the nodes
     dense = num_sets >= LEAST_SETS_FOR_LANES and graph.indices.size > EDGES_PER_BIT_VECTOR * vectors
     cuts = layout.tiles(graph, num_nodes if dense else TILE_NODES)
     size = num_nodes

@@ -138,7 +138,7 @@ def search(
             if shared and second:
                 continue
             # The parts of the pair to try: 0 is both in halves, 1 the first and 2 the second.
-            for part in range(0, 3) if shared else range(1 + second, 2 + second):
+            for part in range(3) if shared else range(1 + second, 2 + second):
                 skipped = LANES * (part == 2)
                 own = pair[skipped : skipped + (LANES if part else 2 * LANES) + 1]
                 largest = _largest_set(own)

@@ -17,12 +17,13 @@ import numpy as np
 from numba import types
 
 from gnnx_kernels.csr import degree, row
-from gnnx_kernels.runtime.compiler import i64, inline, inline_overload, kernel, routine, u64
+from gnnx_kernels.runtime.compiler import i64, inline, inline_overload, kernel, routine, u32, u64
 from gnnx_kernels.runtime.intrinsics import prefetch
 from gnnx_kernels.runtime.simd import LANES, as_floats, load, splat, store
 from gnnx_kernels.runtime.threads import cancelled, claim, pending
 
 WIDE_BALL = 0.3  # the part of a tile's edges from which a pass over all of them is faster
+_TINY_TILE = 64  # in a tile of no more nodes, a ball saves nothing
 _CACHED_NODES = 4096  # a table of more is worth asking for ahead
 _AHEAD = u64(24)
 
@@ -43,6 +44,43 @@ def _fetch(table: np.ndarray, node: int) -> None:
     prefetch(table, node * LANES)
     if table.itemsize == 8:
         prefetch(table, node * LANES + LANES // 2)
+
+
+@routine
+def _start_in_ball(ball: Any, twin: int, sources: np.ndarray, table: np.ndarray) -> int:
+    """Make a ball of the sources, with f_0 in `table`. Returns its size."""
+    place, nodes, size, zero = ball[0], ball[1], 1, splat(table.dtype.type(0))
+    store(table, 0, zero)
+    for side in range(1 + (twin > 0)):
+        for lane in range(sources.size):
+            node = sources[lane] + side * twin
+            place[node], nodes[size] = size, node
+            store(table, size * LANES, zero)
+            table[size * LANES + lane] = 1
+            size += 1
+    return size
+
+
+@routine
+def _start_in_tile(
+    graph: Any, tile: Any, loops: bool, share: Any, sources: Any, table: Any, sums: np.ndarray
+) -> None:
+    """Write the first step's weights and sums straight from the sources' edges."""
+    (indptr, indices), (first, end) = graph, tile
+    for i in range(end - first):
+        store(table, i * LANES, splat(table.dtype.type(0)))
+    store(sums, 0, splat(0.0))
+    store(sums, LANES, splat(0.0))
+    for lane in range(u64(sources.size)):
+        source = u32(sources[lane])
+        sent = share[u64(degree(indptr, source))]
+        kept = shared = sent * sent * loops
+        table[u64((source - first) * LANES + lane)] = kept
+        for edge in row(indptr, source):
+            weight = sent * share[u64(degree(indptr, indices[edge]))]
+            table[u64((indices[edge] - first) * LANES + lane)] = weight
+            shared += weight
+        sums[lane], sums[u64(LANES) + lane] = kept, sent * shared
 
 
 @routine
@@ -186,7 +224,7 @@ def spread(
     """
     graph, twin, loops, share, sources, rows, blocks = problem
     indptr, (place, nodes, shares, _, _), (old, new) = graph[0], ball, tables
-    length, zero = result.shape[1], splat(old.dtype.type(0))
+    length = result.shape[1]
     risky = old.itemsize == 4 and (length + 1) // 2 * np.log2(share.size) > 32
     shares[0] = 0.0
     while pending(work):
@@ -195,17 +233,15 @@ def spread(
             start, end = tile = blocks[block, 2], blocks[block, 3]
             if lanes == 0:
                 continue
-            inner, size, arcs, wide = 1, 1, 0, False
-            store(old, 0, zero)
-            for i in range(2 * lanes if twin else lanes):
-                lane, side = (i - lanes, twin) if i >= lanes else (i, 0)
-                node = sources[first + lane] + side
-                place[node], nodes[size] = size, node
-                store(old, size * LANES, zero)
-                old[size * LANES + lane] = 1
-                size += 1
-            ahead = _weigh(indptr, twin, share, ball, 1, size)
-            for step in range(0, length, 2):
+            own = sources[first : first + lanes]
+            inner, size, arcs, ahead = 1, 1, 0, 0
+            wide = twin == 0 and end - start <= _TINY_TILE
+            if wide:
+                _start_in_tile(graph, tile, loops, share, own, old, sums)
+            else:
+                size = _start_in_ball(ball, twin, own, old)
+                ahead = _weigh(indptr, twin, share, ball, 1, size)
+            for step in range(2 * wide, length, 2):
                 if cancelled(work):
                     return
                 last = step + 2 >= length
@@ -236,8 +272,8 @@ def spread(
             else:
                 blocks[block, 1] = 0
                 for lane in range(lanes):
-                    own, target = shares[lane + 1], u64(rows[first + lane])
-                    factor = 1 / own if own else 0.0
+                    part, target = share[u64(degree(indptr, own[lane]))], u64(rows[first + lane])
+                    factor = 1 / part if part else 0.0
                     for step in range(length):
                         result[target, step] = sums[u64(step * LANES + lane)] * factor
             for i in range(1, size):

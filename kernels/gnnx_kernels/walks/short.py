@@ -13,6 +13,7 @@ from gnnx_kernels import layout
 from gnnx_kernels.csr import degree, lower_bound, row
 from gnnx_kernels.graph import Graph
 from gnnx_kernels.runtime.compiler import i64, kernel, u32, u64
+from gnnx_kernels.runtime.intrinsics import prefetch
 from gnnx_kernels.runtime.memory import threads_that_fit
 from gnnx_kernels.runtime.simd import LANES, load, popcounts, splat, total
 from gnnx_kernels.runtime.threads import cancelled, claim, pending, run
@@ -57,6 +58,7 @@ def _count_by_degree(
             lower = range(first, u64(lower_bound(indices, first, indptr[top + 1], top)))
             reached, three, four = u64(0), 0, 0
             for edge in lower:
+                prefetch(indices, indptr[indices[min(edge + u64(4), u64(indices.size - 1))]])
                 onward = u64(indptr[indices[edge]])
                 while indices[onward] != top:
                     far = indices[onward]
