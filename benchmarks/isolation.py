@@ -50,9 +50,15 @@ def _serve(work: Callable[[], Iterable[Any]], pipe: Connection) -> None:
         pipe.send(("end", f"failed with {describe(error)}"))
 
 
+def _own_bytes(process: psutil.Process) -> int:
+    """Resident memory without mapped files, which a forked child does not start out holding."""
+    memory = process.memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
 def _watch(pipe: Connection, pid: int, seconds: float, most_bytes: int) -> Outcome:
     outcome = Outcome()
-    child, inherited = psutil.Process(pid), psutil.Process().memory_info().rss
+    child, inherited = psutil.Process(pid), _own_bytes(psutil.Process())
     since, allowed = time.monotonic(), seconds
     while outcome.failure is None:
         if pipe.poll(POLL_SECONDS):
@@ -65,7 +71,7 @@ def _watch(pipe: Connection, pid: int, seconds: float, most_bytes: int) -> Outco
             allowed = content.seconds if isinstance(content, Countdown) else seconds
         elif time.monotonic() - since > allowed:
             outcome.failure, outcome.timed_out = f"stopped after {allowed:.3g} s", True
-        elif child.memory_info().rss - inherited > most_bytes:
+        elif _own_bytes(child) - inherited > most_bytes:
             outcome.failure = f"stopped at {most_bytes / 1e9:.3g} GB of memory"
     return outcome
 
