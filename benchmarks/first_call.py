@@ -17,8 +17,7 @@ def main(name: str, all_shapes: bool) -> None:
     seconds = []
     for generate in shapes if all_shapes else shapes[:1]:
         graph = BenchGraph.from_edges(generate.__name__, GENERATED, generate(10_000))
-        call = job.bind(graph.matrix, job.arguments(graph))
         start = time.perf_counter()
-        call()
+        job.bind(graph.matrix, job.arguments(graph))()  # drawing anchor sets compiles too
         seconds.append(time.perf_counter() - start)
     print(json.dumps(seconds))
