@@ -170,13 +170,16 @@ class OgbFolder:
     def _read_features(self, files: dict[str, Path], name: str, rows: int) -> Arrays:
         """Whole numbers on the nodes or edges of small graphs are category ids, as in OGB."""
         values = read_table(files[name], rows=rows)
-        if self.task != "graph" or values.dtype.kind == "f":
+        molecular = np.array(molecule_categories()[name == "edge-feat"])
+        # OGB's atom and bond ids stay ids even if a program has saved them as 1.0.
+        is_molecular = len(molecular) == values.shape[1] and bool(
+            ((values >= 0) & (values < molecular)).all()
+        )
+        is_ids = values.dtype.kind != "f" or (is_molecular and (values % 1 == 0).all())
+        if self.task != "graph" or not is_ids:
             return {name: np.ascontiguousarray(values, np.float32)}
         values = as_ids(values, _MAX_CATEGORIES, files[name], "category")
-        categories = values.max(axis=0, initial=0) + 1
-        molecular = np.array(molecule_categories()[name == "edge-feat"])
-        if len(categories) == len(molecular) and (categories <= molecular).all():
-            categories = molecular
+        categories = molecular if is_molecular else values.max(axis=0, initial=0) + 1
         narrow = np.uint8 if categories.max(initial=0) <= 256 else np.int32
         return {name: np.ascontiguousarray(values, narrow), f"{name}-categories": categories}
 

@@ -22,6 +22,7 @@ def read_table(
             header=None,
             names=range(widths[sep]),
             skip_blank_lines=not missing,
+            skipinitialspace=True,
             low_memory=False,
         )
         if widths[sep] > 1 and frame[widths[sep] - 1].isna().all():  # a separator ends each line
@@ -73,7 +74,7 @@ def damaged(path: Path, problem: str) -> ValueError:
 def _without_blanks(
     table: np.ndarray, blank: np.ndarray, path: Path, rows: int | None, missing: bool
 ) -> np.ndarray:
-    if not missing:
+    if not missing or rows == len(table) - blank.sum():
         table = table[~blank]
     elif rows is not None and blank[rows:].all():
         table = table[:rows]

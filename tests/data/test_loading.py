@@ -64,9 +64,14 @@ def test_files_as_spreadsheets_save_them(tmp_path):
     edges.write_bytes(edges.read_bytes().replace(b"\r\n", b"\r\n,\r\n", 1))
     atoms = folder / "raw/node-feat.csv"
     atoms.write_bytes(atoms.read_bytes().replace(b"\r\n", b"\r\n,,,,,,,,\r\n", 1))
+    bonds = folder / "raw/edge-feat.csv"
+    bonds.write_bytes(bonds.read_bytes().replace(b",", b".0,"))
+    labels = folder / "raw/graph-label.csv"
+    labels.write_bytes(labels.read_bytes().replace(b"\r\n", b"\r\n  \r\n", 1))
     saved = load_dataset(folder)
     assert arcs(saved) == arcs(clean)
     assert saved.node_features.categories == clean.node_features.categories
+    assert saved.edge_features.categories == folders.BOND_SIZES
     np.testing.assert_array_equal(saved.labels, clean.labels)
 
 
