@@ -74,7 +74,7 @@ def damaged(path: Path, problem: str) -> ValueError:
 def _without_blanks(
     table: np.ndarray, blank: np.ndarray, path: Path, rows: int | None, missing: bool
 ) -> np.ndarray:
-    if not missing or rows == len(table) - blank.sum():
+    if not missing:
         table = table[~blank]
     elif rows is not None and blank[rows:].all():
         table = table[:rows]

@@ -67,7 +67,7 @@ def test_files_as_spreadsheets_save_them(tmp_path):
     bonds = folder / "raw/edge-feat.csv"
     bonds.write_bytes(bonds.read_bytes().replace(b",", b".0,"))
     labels = folder / "raw/graph-label.csv"
-    labels.write_bytes(labels.read_bytes().replace(b"\r\n", b"\r\n  \r\n", 1))
+    labels.write_bytes(labels.read_bytes() + b"  \r\n")
     saved = load_dataset(folder)
     assert arcs(saved) == arcs(clean)
     assert saved.node_features.categories == clean.node_features.categories
