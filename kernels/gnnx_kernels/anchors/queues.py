@@ -27,6 +27,8 @@ def _expand_rows(graph: Any, first: int, span: Any, queue: np.ndarray, unseen: n
     end = u64(tail)
     for place in range(u64(head), u64(tail)):
         entry, soon = queue[place], queue[min(place + u64(8), end - u64(1))]
+        later = queue[min(place + u64(16), end - u64(1))]
+        prefetch(indptr, first + (later & 0xFFFFFFFF))
         prefetch(indices, indptr[u64(first + (soon & 0xFFFFFFFF))])
         anchor, node = entry & ~0xFFFFFFFF, u64(first + (entry & 0xFFFFFFFF))
         edge, last = i64(indptr[node]), indptr[node + u64(1)] - 1
