@@ -71,7 +71,6 @@ class ByBlocks(Peer):
     """A peer that gives a row for each node, a block of nodes at a time."""
 
     unit = "runs of nodes"
-    rtol = 1e-12  # counts are rounded past 2**53
     block_entries = 2**21
 
     def prepare(self) -> None:
@@ -108,4 +107,9 @@ class ByBlocks(Peer):
         return lambda: np.concatenate(on_all_cores(self.rows, blocks))
 
     def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:
-        yield "rows", ours[self.nodes(sample)], theirs
+        mine = ours[self.nodes(sample)]
+        if mine.shape == theirs.shape:
+            # Counts are exact below 2**53. Past it, a sum over the nodes may round at each term.
+            rounded = (mine >= 2**53) & np.isclose(mine, theirs, len(ours) * 2.0**-52, 0)
+            theirs = np.where(rounded, mine, theirs)
+        yield "rows", mine, theirs

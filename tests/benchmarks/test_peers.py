@@ -11,7 +11,7 @@ from benchmarks.compare import spread_sample, why_missing
 from benchmarks.generators import Edges
 from benchmarks.graphs import BenchGraph
 from benchmarks.jobs import JOBS
-from benchmarks.peers import blocks, distances, overlap
+from benchmarks.peers import blocks, distances, overlap, walks
 
 
 def with_isolated_nodes(edges):
@@ -93,3 +93,13 @@ def test_a_tie_between_anchors_must_go_to_the_first():
     distance, theirs = np.array([[0], [1], [0], [-1]]), peer.bind(only)()
     assert peer.disagreement((distance, np.array([[0], [2], [2], [-1]])), theirs, only) is None
     assert "nearest" in peer.disagreement((distance, np.array([[0], [0], [2], [-1]])), theirs, only)
+
+
+@pytest.mark.parametrize(
+    ("count", "error", "agrees"),
+    [(2.0**52, 1, False), (2.0**60, 2**9, True), (2.0**60, 2**30, False)],
+)
+def test_only_counts_past_float64s_integers_may_be_rounded(count, error, agrees):
+    peer = walks.ColumnBlocks(GRAPHS["hubs"], {"length": 6})
+    ours, everything = np.full((peer.graph.num_nodes, 6), count), np.arange(len(peer.costs()))
+    assert (peer.disagreement(ours, ours + error, everything) is None) == agrees
