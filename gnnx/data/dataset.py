@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-TaskName = Literal["node", "link", "graph"]
+TaskName = Literal["node", "link", "pair", "graph"]
+Split = dict[str, np.ndarray]
 PARTS = ("train", "valid", "test")
 
 
@@ -51,13 +52,23 @@ class Dataset:
     graph_sizes
         The node count of each graph.
     labels
-        float32, one row for each node or graph and one column for each task. NaN is missing.
+        float32, one row for each node, pair or graph and one column for each task. NaN is
+        missing. A set with none is for link prediction, or only for telling graphs apart.
     split
-        The node or graph ids of "train", "valid" and "test".
+        The node, pair or graph ids of "train", "valid" and "test".
     held_out
         For a link set, the pairs of "valid" and "test".
     notes
         What a reader of results on this set has to know.
+    pairs
+        For a pair task, the two nodes that each row of `labels` is about, shape (pairs, 2).
+    folds
+        The splits of a cross-validation. `split` is then the first.
+    classes
+        What the source calls class 0, 1, ... of a single label column.
+    schema
+        How the source's columns and categories became these arrays, as JSON. A run keeps it, so
+        that new input is read the same way.
     """
 
     name: str
@@ -69,9 +80,13 @@ class Dataset:
     node_features: Features | None = None
     edge_features: Features | None = None
     labels: np.ndarray | None = None
-    split: dict[str, np.ndarray] = field(default_factory=dict)
+    split: Split = field(default_factory=dict)
     held_out: dict[str, Pairs] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    pairs: np.ndarray | None = None
+    folds: tuple[Split, ...] = ()
+    classes: tuple[str, ...] = ()
+    schema: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         lower, upper = self.src[::2], self.dst[::2]
