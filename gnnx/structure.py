@@ -50,6 +50,13 @@ class Pattern:
     def reversed(self) -> "Pattern":
         return Pattern(self.dst, self.src, self.num_dst, self.num_src)
 
+    @cached_property
+    def ends(self) -> "Pattern":
+        """To each edge u -> v from rows 2u and 2v + 1 of a table that has two rows a node."""
+        rows = np.stack([self.src, self.dst], axis=1).astype(np.int64) * 2 + (0, 1)
+        edges = np.repeat(np.arange(len(self), dtype=np.int32), 2)
+        return Pattern(rows.ravel(), edges, 2 * max(self.num_src, self.num_dst), len(self))
+
 
 class Structure:
     """The edges of a graph or batch, its graph boundaries, and what layers derive from them."""
@@ -73,7 +80,15 @@ class Structure:
         return Pattern(nodes, nodes, self.num_nodes, self.num_nodes)
 
     @cached_property
+    def edges_and_loops(self) -> Pattern:
+        """The edges, then the `loops`."""
+        edges, nodes = self.edges, self.loops.src
+        src, dst = np.concatenate([edges.src, nodes]), np.concatenate([edges.dst, nodes])
+        return Pattern(src, dst, self.num_nodes, self.num_nodes)
+
+    @cached_property
     def in_degree(self) -> np.ndarray:
+        """What layers normalise by. A subgraph may be assigned its parent's, before any layer."""
         return np.diff(self.edges.by_dst.indptr)
 
     @cached_property
@@ -107,8 +122,10 @@ class Structure:
 _known: WeakKeyDictionary[Any, tuple[Any, Structure]] = WeakKeyDictionary()
 
 
-def structure_of(graph: dgl.DGLGraph) -> Structure:
+def structure_of(graph: dgl.DGLGraph | Structure) -> Structure:
     """Return the structure of `graph`, made again only if the graph has changed."""
+    if isinstance(graph, Structure):
+        return graph
     if not isinstance(graph, dgl.DGLGraph) or not graph.is_homogeneous:
         raise TypeError(
             f"Layers take a DGLGraph with one type of node and edge, not this "

@@ -1,13 +1,15 @@
 """Running compiled loops over the rows of torch tensors, on torch's number of threads.
 
-Each op is a function ``rows(chunk, start, stop, *arrays)`` and a `prange` wrapper around it. They
-use `prange` and not the kernels' thread pool because torch's OpenMP threads spin between matrix
+Each op is a `row_loop` function ``rows(chunk, start, stop, *arrays)``, which `run_rows` calls. It
+uses `prange` and not the kernels' thread pool because torch's OpenMP threads spin between matrix
 products, and a second pool would only compete with them.
 """
 
 import os
 import threading
 from collections.abc import Callable
+from functools import cache
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -41,8 +43,12 @@ def chunk_bounds(num_rows: int, row_work: int, indptr: np.ndarray | None = None)
     return bounds if indptr is None else np.searchsorted(indptr + np.arange(num_rows + 1), bounds)
 
 
-def launch(rows: Callable, parallel: Callable, bounds: np.ndarray, *args: Any) -> None:
+def run_rows(rows: Callable, bounds: np.ndarray, *args: Any) -> None:
     """Run `rows` on every chunk. The result is the same whether or not that is done in parallel."""
+    launch(rows, None, bounds, *args)
+
+
+def launch(rows: Callable, parallel: Callable | None, bounds: np.ndarray, *args: Any) -> None:
     chunks = len(bounds) - 1
     if chunks == 1 or not _launching.acquire(blocking=False):
         for chunk in range(chunks):
@@ -52,12 +58,32 @@ def launch(rows: Callable, parallel: Callable, bounds: np.ndarray, *args: Any) -
     numba_threads = numba.get_num_threads()
     try:
         numba.set_num_threads(min(chunks, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        parallel(bounds, args)
+        (parallel or _parallel(rows))(bounds, args)
     finally:
         numba.set_num_threads(numba_threads)
         if torch.get_num_threads() != torch_threads:  # Numba resets OpenMP's count when it starts
             torch.set_num_threads(torch_threads)
         _launching.release()
+
+
+def _each_chunk(bounds: np.ndarray, args: tuple) -> None:
+    for chunk in numba.prange(len(bounds) - 1):
+        ROWS(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)  # type: ignore[name-defined]  # noqa: F821
+
+
+@cache
+def _parallel(rows: Any) -> Callable:
+    """A copy of `_each_chunk` whose global `ROWS` is `rows`.
+
+    Numba cannot cache a function that takes or closes over another. The copy claims the name and
+    file of `rows`, so it gets a cache entry of its own, which goes stale when that file changes.
+    """
+    source, name = rows.py_func, f"{rows.__name__}_parallel"
+    code = _each_chunk.__code__.replace(
+        co_name=name, co_qualname=name, co_filename=source.__code__.co_filename
+    )
+    names = {"__name__": source.__module__, "numba": numba, "np": np, "ROWS": rows}
+    return chunk_loop(FunctionType(code, names))
 
 
 def matrix(tensor: torch.Tensor, name: str, rows: int | None = None) -> np.ndarray:

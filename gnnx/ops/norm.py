@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, chunk_loop, gradient, launch, like, matrix, row_loop
+from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 
 
 def norm_relu_dropout(
@@ -56,7 +55,7 @@ class _NormReluDropout(torch.autograd.Function):
         ctx.operands = (affine, floor, seed, int(dropout * 2**32), number(1 / (1 - dropout)))
         ctx.save_for_backward(x)
         out = x.new_empty(x.shape)
-        launch(_forward, _forward_parallel, ctx.bounds, values, *ctx.operands, out.numpy())
+        run_rows(_forward, ctx.bounds, values, *ctx.operands, out.numpy())
         return out
 
     @staticmethod
@@ -67,7 +66,7 @@ class _NormReluDropout(torch.autograd.Function):
         grad_x = x.new_empty(x.shape)
         sums = np.zeros((len(ctx.bounds) - 1, 2, values.shape[1]), values.dtype)
         args = (values, *ctx.operands, matrix(grad, "gradients"), grad_x.numpy(), sums)
-        launch(_backward, _backward_parallel, ctx.bounds, *args)
+        run_rows(_backward, ctx.bounds, *args)
         grad_bias, grad_gain = sums.sum(axis=0)
         grad_gain *= ctx.inverse_std
         if ctx.from_batch:
@@ -75,14 +74,14 @@ class _NormReluDropout(torch.autograd.Function):
             share = scale / len(values)
             slope = share * grad_gain * ctx.inverse_std
             line = np.array([mean, slope, share * grad_bias], values.dtype)
-            launch(_subtract, _subtract_parallel, ctx.bounds, values, line, grad_x.numpy())
+            run_rows(_subtract, ctx.bounds, values, line, grad_x.numpy())
         wanted = ctx.needs_input_grad
         return grad_x, gradient(grad_gain, wanted[1]), gradient(grad_bias, wanted[2]), *[None] * 3
 
 
 def _update_statistics(norm: Any, x: Array, bounds: Array) -> tuple[Array, Array]:
     sums = np.zeros((len(bounds) - 1, 2, x.shape[1]))
-    launch(_moments, _moments_parallel, bounds, x, sums)
+    run_rows(_moments, bounds, x, sums)
     mean, square = sums.sum(axis=0) / len(x)
     variance = np.maximum(square - mean * mean, 0)
     unbiased = variance * (len(x) / (len(x) - 1))
@@ -174,27 +173,3 @@ def _subtract(chunk: int, start: int, stop: int, x: Array, line: Array, grad_x: 
     for i in range(start, stop):
         for j in range(x.shape[1]):
             grad_x[i, j] -= (x[i, j] - line[0, j]) * line[1, j] + line[2, j]
-
-
-@chunk_loop
-def _moments_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _moments(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _forward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _backward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _subtract_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _subtract(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

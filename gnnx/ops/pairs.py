@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, chunk_loop, launch, matrix, row_loop
+from gnnx.ops.launch import chunk_bounds, matrix, row_loop, run_rows
 from gnnx.structure import Pattern
 
 
@@ -28,7 +27,7 @@ class _PairProduct(torch.autograd.Function):
         ctx.pairs = pairs
         out = x.new_empty(len(pairs), x.shape[1])
         bounds = chunk_bounds(len(pairs), x.shape[1])
-        launch(_forward, _forward_parallel, bounds, pairs.src, pairs.dst, values, out.numpy())
+        run_rows(_forward, bounds, pairs.src, pairs.dst, values, out.numpy())
         return out
 
     @staticmethod
@@ -39,7 +38,7 @@ class _PairProduct(torch.autograd.Function):
         args = (matrix(x, "features"), matrix(grad, "gradients"), grad_x.numpy())
         for rows in (ctx.pairs.by_src, ctx.pairs.by_dst):
             bounds = chunk_bounds(len(x), x.shape[1], rows.indptr)
-            launch(_backward, _backward_parallel, bounds, *rows, *args)
+            run_rows(_backward, bounds, *rows, *args)
         return grad_x, None
 
 
@@ -70,15 +69,3 @@ def _backward(
             v, pair = other[p], edge[p]
             for j in range(x.shape[1]):
                 grad_x[u, j] += grad[pair, j] * x[v, j]
-
-
-@chunk_loop
-def _forward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _backward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)

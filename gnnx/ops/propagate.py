@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numba import prange
 from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, chunk_loop, gradient, launch, like, matrix, row_loop
+from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 from gnnx.structure import Pattern, checked_ids
 from gnnx_kernels.runtime.compiler import inline
 from gnnx_kernels.runtime.intrinsics import prefetch
@@ -87,7 +86,7 @@ class _Propagate(torch.autograd.Function):
         out = x.new_empty(edges.num_dst, width)
         bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
         args = (*edges.by_dst, values, *ctx.operands, start, out.numpy())
-        launch(_forward, _forward_parallel, bounds, *args)
+        run_rows(_forward, bounds, *args)
         return out
 
     @staticmethod
@@ -104,7 +103,7 @@ class _Propagate(torch.autograd.Function):
         grad_self = np.empty(len(self_weight) * wanted[3], values.dtype)
         args = (*edges.by_src, values, *ctx.operands, matrix(grad, "gradients"))
         results = (grad_x.numpy(), grad_weight, grad_table, grad_self)
-        launch(_backward, _backward_parallel, bounds, *args, *results)
+        run_rows(_backward, bounds, *args, *results)
         return (
             grad_x,
             gradient(grad_weight, wanted[1]),
@@ -250,15 +249,3 @@ def _backward(
                     for j in range(width):
                         total += grad[v, j] * x[u, j]
                 grad_weight[e] = total
-
-
-@chunk_loop
-def _forward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _backward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
