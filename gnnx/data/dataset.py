@@ -141,6 +141,11 @@ def undirected(
     return pairs.ravel(), pairs[:, ::-1].ravel(), np.repeat(rows, 2)
 
 
+def constant_features(count: int) -> Features:
+    """The same feature on every node. With none, a node task would learn a vector for each."""
+    return Features(np.zeros((count, 1), np.uint8), (1,))
+
+
 def offsets_of(counts: np.ndarray) -> np.ndarray:
     """Where each of consecutive runs of these lengths starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])

@@ -17,18 +17,18 @@ def download_file(url: str, path: Path) -> None:
         _fetch(url, Path(scratch), path).replace(path)
 
 
-def download_folder(url: str, path: Path) -> None:
-    """Fetch a zip archive that holds one data set folder, and make that folder `path`."""
+def download_folder(url: str, path: Path, content: str) -> None:
+    """Fetch a zip archive and make `path` of its one folder in which `content` matches."""
     with _scratch(path) as scratch:
         unpacked = Path(scratch) / "unpacked"
         try:
             with zipfile.ZipFile(_fetch(url, Path(scratch), path)) as archive:
                 archive.extractall(unpacked)
-            (raw,) = unpacked.glob("[!_]*/raw")
+            (found,) = unpacked.glob(f"[!_]*/{content}")
         except (zipfile.BadZipFile, zlib.error, ValueError):
             raise _failed(url, path, "it is not the archive of a data set") from None
         try:
-            raw.parent.rename(path)
+            found.parent.rename(path)
         except OSError:
             if not path.is_dir():  # otherwise another run has just downloaded it
                 raise

@@ -1,7 +1,5 @@
 """Data sets that are made on the spot, the same each time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gnnx.data.dataset import PARTS, Dataset, Features, offsets_of, undirected
@@ -42,6 +40,3 @@ def rings(num_graphs: int = 2000) -> Dataset:
         labels=(ring_sizes == 6).any(axis=1, keepdims=True).astype(np.float32),
         split=dict(zip(PARTS, parts, strict=True)),
     )
-
-
-GENERATED: dict[str, Callable[[], Dataset]] = {"rings": rings}

@@ -1,12 +1,12 @@
 """Folders in OGB's raw layout: ``raw/*.csv.gz`` and ``split/NAME/{train,valid,test}.*``."""
 
-import hashlib
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from gnnx.data import homes
 from gnnx.data.dataset import (
     PARTS,
     Dataset,
@@ -18,18 +18,31 @@ from gnnx.data.dataset import (
     pair_keys,
     undirected,
 )
-from gnnx.data.ogb_package import OgbEntry, molecule_categories
-from gnnx.data.tables import as_ids, damaged, read_table
-from gnnx.transforms.cache import Arrays, cached
+from gnnx.data.ogb_package import OgbEntry, molecule_categories, ogb_entries
+from gnnx.data.source import Source
+from gnnx.data.tables import as_ids, cached_files, damaged, read_table
+from gnnx.transforms.cache import Arrays
 
-# Part of the cache key: raise it when the same files would be read into other arrays.
-_READER_VERSION = 1
 _MAX_COUNT = 2**31
 _MAX_CATEGORIES = 2**20
 _HELD_OUT = PARTS[1:]
 
 
-class OgbFolder:
+def by_name(name: str) -> "OgbFolder":
+    entry = ogb_entries()[name]
+    entry.require_support()
+    return OgbFolder(homes.fetched_folder(f"ogb/{entry.folder}", entry.url, "raw"), entry)
+
+
+def at_path(path: Path) -> "OgbFolder | None":
+    if not (path / "raw").is_dir():
+        return None
+    if entry := ogb_entries().get(path.resolve().name.lower().replace("_", "-")):
+        entry.require_support()
+    return OgbFolder(path, entry)
+
+
+class OgbFolder(Source):
     """A folder to read. With no `entry` from OGB, its task and metric follow from its files."""
 
     def __init__(self, path: Path, entry: OgbEntry | None) -> None:
@@ -38,7 +51,7 @@ class OgbFolder:
         self.task = entry.task if entry else self._task_of_files()
 
     def structure(self) -> Edges:
-        arrays = _cached("structure", self._structure_files(), self._read_structure)
+        arrays = cached_files("structure", self._structure_files(), self._read_structure)
         return Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
 
     def dataset(self) -> Dataset:
@@ -46,7 +59,7 @@ class OgbFolder:
         if self.task != "link":
             files["labels"] = self._table(f"raw/{self.task}-label")
             files |= {part: self._table(f"split/{self._split_name()}/{part}") for part in PARTS}
-        arrays = _cached(self.task, files, self._read_dataset)
+        arrays = cached_files(self.task, files, self._read_dataset)
         notes = []
         if self.entry and self.entry.has_node_features and "node-feat" not in files:
             notes.append(
@@ -182,14 +195,6 @@ class OgbFolder:
         categories = molecular if is_molecular else values.max(axis=0, initial=0) + 1
         narrow = np.uint8 if categories.max(initial=0) <= 256 else np.int32
         return {name: np.ascontiguousarray(values, narrow), f"{name}-categories": categories}
-
-
-def _cached(kind: str, files: dict[str, Path], read: Callable[[dict[str, Path]], Arrays]) -> Arrays:
-    key: list[str | bytes | int] = [_READER_VERSION, kind]
-    for name, path in files.items():
-        with open(path, "rb") as file:
-            key += [name, path.parent.name, hashlib.file_digest(file, "sha256").digest()]
-    return cached("datasets", key, lambda: read(files))
 
 
 def _features(arrays: Arrays, name: str) -> Features | None:

@@ -33,6 +33,12 @@ class OgbEntry:
     def folder(self) -> str:
         return self.name.replace("-", "_")
 
+    def require_support(self) -> None:
+        if self.unsupported:
+            raise ValueError(
+                f"{self.name} {self.unsupported}, which gnnx does not support: choose another set."
+            )
+
 
 @cache
 def ogb_entries() -> dict[str, OgbEntry]:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Edges, Features, undirected
+from gnnx.data.source import Source
 from gnnx.data.tables import as_ids, damaged
 
 NAMES = ("cora", "citeseer", "pubmed")
@@ -18,11 +20,29 @@ _SUFFIXES = ("graph", "allx", "ally", "tx", "ty", "y", "test.index")
 _VALIDATION_NODES = 500
 
 
-def file_names(name: str) -> list[str]:
-    return [f"ind.{name}.{suffix}" for suffix in _SUFFIXES]
+def by_name(name: str) -> "PlanetoidFolder":
+    files = [f"ind.{name}.{suffix}" for suffix in _SUFFIXES]
+    folder = homes.locate(f"planetoid/{files[0]}").parent
+    for file in files:
+        if not (folder / file).exists() and homes.writable(folder):
+            from gnnx.data.download import download_file  # Pooch is slow to import
+
+            download_file(f"{URL}/{file}", folder / file)
+    return PlanetoidFolder(folder, name)
 
 
-class PlanetoidFolder:
+def at_path(path: Path) -> "PlanetoidFolder | None":
+    files = [*path.glob("ind.*.*"), *path.glob("raw/ind.*.*")]
+    names = sorted({file.name.split(".")[1] for file in files})
+    if len(names) > 1:
+        raise ValueError(
+            f"{path} holds {', '.join(names)}: give one of these names, with GNNX_DATA set to "
+            "the folder above planetoid/."
+        )
+    return PlanetoidFolder(files[0].parent, names[0]) if names else None
+
+
+class PlanetoidFolder(Source):
     """The files ``ind.NAME.*`` of a folder."""
 
     def __init__(self, path: Path, name: str) -> None:

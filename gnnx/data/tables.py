@@ -1,9 +1,16 @@
 """Headerless CSV files of numbers, and the checks on what they hold."""
 
+import hashlib
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+
+from gnnx.transforms.cache import Arrays, cached
+
+# Part of the cache key: raise it when the same files would be read into other arrays.
+_READER_VERSION = 1
 
 
 def read_table(
@@ -14,8 +21,8 @@ def read_table(
 
     try:
         # The width is counted apart, as pandas cannot tell it from a first line that is empty.
-        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in ",;\t"}
-        sep = max(widths, key=widths.__getitem__)
+        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in ";\t, "}
+        sep = next((each for each in widths if widths[each] > 1), ",")
         frame = pd.read_csv(
             path,
             sep=sep,
@@ -53,17 +60,29 @@ def read_table(
     return table
 
 
-def as_ids(values: np.ndarray, limit: int | np.ndarray, path: Path, kind: str) -> np.ndarray:
-    """Return `values` as int64, if all are whole numbers from 0 to below `limit`."""
-    bad = (values < 0) | (values >= limit)
+def cached_files(
+    kind: str, files: dict[str, Path], read: Callable[[dict[str, Path]], Arrays]
+) -> Arrays:
+    """Return ``read(files)``, which runs only if no files with this content were read before."""
+    key: list[str | bytes | int] = [_READER_VERSION, kind]
+    for name, path in files.items():
+        with open(path, "rb") as file:
+            key += [name, path.parent.name, hashlib.file_digest(file, "sha256").digest()]
+    return cached("datasets", key, lambda: read(files))
+
+
+def as_ids(
+    values: np.ndarray, limit: int | np.ndarray, path: Path, kind: str, lowest: int = 0
+) -> np.ndarray:
+    """Return `values` as int64, if all are whole numbers from `lowest` to below `limit`."""
+    bad = (values < lowest) | (values >= limit)
     if values.dtype.kind == "f":
         bad |= values != np.floor(values)
     if bad.any():
         at = tuple(np.argwhere(bad)[0])
         highest = np.broadcast_to(limit, values.shape)[at] - 1
-        raise damaged(
-            path, f"has the {kind} {values[at]} in row {at[0] + 1}, where 0 to {highest} is allowed"
-        )
+        allowed = f"where {lowest} to {highest} is allowed"
+        raise damaged(path, f"has the {kind} {values[at]} in row {at[0] + 1}, {allowed}")
     return values.astype(np.int64, copy=False)
 
 

@@ -11,7 +11,7 @@ import pytest
 from rich.console import Console
 
 from gnnx import progress
-from gnnx.data import catalog, load_dataset, planetoid
+from gnnx.data import homes, load_dataset, planetoid
 from gnnx.data.ogb_package import ogb_entries
 from tests.data import folders
 
@@ -77,7 +77,7 @@ def test_a_failed_download_leaves_nothing_and_can_be_repeated(server, data_root,
 
 
 def test_a_read_only_data_folder_sends_the_download_to_the_cache(server, data_root, monkeypatch):
-    monkeypatch.setattr(catalog, "_writable", lambda path: data_root not in path.parents)
+    monkeypatch.setattr(homes, "writable", lambda path: data_root not in path.parents)
     assert load_dataset("ogbg-molhiv").num_graphs == 48
     assert not data_root.exists()
     assert (data_root.parent / "cache/data/ogb/ogbg_molhiv/raw").is_dir()

@@ -206,8 +206,8 @@ def test_each_missing_or_cut_file_is_named(tmp_path, write, name):
     [
         ("ogbg-molhvi", "did you mean 'ogbg-molhiv'"),
         ("ddi", "did you mean 'ogbl-ddi'"),
-        ("zzz", "choose from rings, cora"),
-        ("", "choose from rings, cora"),
+        ("zzz", "choose from rings, grid"),
+        ("", "choose from rings, grid"),
         ("ogbn-papers100M", "does not support"),
         ("ogbn-mag", "several types of node"),
         ("no/such", "There is no folder"),

@@ -1,0 +1,102 @@
+"""One labelled graph as CSR arrays in an ``.npz`` file, as the attack papers publish them."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from gnnx.data import homes
+from gnnx.data.dataset import Dataset, Features, undirected
+from gnnx.data.source import Source
+from gnnx.data.splits import resplit
+from gnnx.data.tables import damaged
+
+_NETTACK = homes.on_github("danielzuegner/nettack", "master", "data")
+_SMOOTHING = homes.on_github(
+    "abojchevski/sparse_smoothing", "b2a3ca194608118d7472c0a5ac81bc7c5d5d485a", "data"
+)
+URLS = {
+    "polblogs": f"{_NETTACK}/polblogs.npz",
+    "cora-ml": f"{_SMOOTHING}/cora_ml.npz",
+    "cora-npz": f"{_NETTACK}/cora.npz",
+    "citeseer-npz": f"{_NETTACK}/citeseer.npz",
+}
+_SHARES = (0.1, 0.1, 0.8)
+
+
+def by_name(name: str) -> "NpzFile":
+    return NpzFile(homes.fetched_file(f"npz/{URLS[name].rpartition('/')[2]}", URLS[name]), name)
+
+
+def at_path(path: Path) -> "NpzFile | None":
+    if not path.is_file() or path.suffix.lower() != ".npz":
+        return None
+    # A file's own name could be that of another set, as cora.npz is not Planetoid's Cora.
+    known = (name for name, url in URLS.items() if url.endswith(f"/{path.name}"))
+    return NpzFile(path, next(known, path.name))
+
+
+@dataclass(frozen=True)
+class NpzFile(Source):
+    """``adj_*``, ``labels`` and, optionally, ``attr_*``. Entries that need pickle are not read."""
+
+    path: Path
+    name: str
+
+    def dataset(self) -> Dataset:
+        try:
+            with open(self.path, "rb") as file:
+                archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+                adjacency, features = _matrix(archive, "adj"), _matrix(archive, "attr")
+                labels = archive.get("labels")
+                class_names = _class_names(archive)
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+            raise damaged(self.path, f"cannot be read as plain arrays ({error})") from None
+        if adjacency is None or labels is None:
+            raise damaged(self.path, "lacks labels, or adj_data, adj_indices and adj_indptr")
+        count = adjacency.shape[0]
+        if adjacency.shape[1] != count or (features is not None and features.shape[0] != count):
+            raise damaged(self.path, "has matrices that do not agree on the number of nodes")
+        if labels.shape not in ((count,), (count, 1)) or labels.dtype.kind not in "iubU":
+            raise damaged(self.path, f"does not have one class for each of its {count:,} nodes")
+        if features is not None and not np.isfinite(features.data).all():
+            raise damaged(self.path, "has a feature that is not finite")
+        classes, ids = np.unique(labels, return_inverse=True)
+        if np.array_equal(classes, np.arange(len(class_names))):
+            classes = class_names
+        src, dst, _ = undirected(*adjacency.nonzero(), count)
+        data = Dataset(
+            self.name,
+            "node",
+            "acc",
+            src,
+            dst,
+            np.array([count]),
+            node_features=None if features is None else Features(features),
+            labels=ids.reshape(-1, 1).astype(np.float32),
+            classes=tuple(map(str, classes)),
+        )
+        return resplit(data, _SHARES, seed=0)
+
+
+def _matrix(archive: np.lib.npyio.NpzFile, name: str) -> sparse.csr_array | None:
+    for prefix in (f"{name}_", f"{name}_matrix."):
+        if f"{prefix}indptr" in archive:
+            parts = tuple(archive[prefix + part] for part in ("data", "indices", "indptr"))
+            matrix = sparse.csr_array(parts, tuple(archive[f"{prefix}shape"]), np.float32)
+            matrix.check_format(full_check=True)  # SciPy's compiled code trusts the indices
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+            return matrix
+    dense = archive.get(f"{name}_matrix")
+    return None if dense is None else sparse.csr_array(dense, dtype=np.float32)
+
+
+def _class_names(archive: np.lib.npyio.NpzFile) -> np.ndarray:
+    try:
+        return np.ravel(archive["class_names"])
+    except (KeyError, ValueError):  # absent, or pickled
+        return np.empty(0)
