@@ -66,6 +66,13 @@ def _reset_peak() -> int | None:
     return _status_bytes("VmRSS")
 
 
+def peak_during(call: Callable[[], Any]) -> int | None:
+    """How far a call raises the resident memory."""
+    before = _reset_peak()
+    call()
+    return None if before is None else max(0, _status_bytes("VmHWM") - before)
+
+
 def _clock(call: Callable[[], Any]) -> tuple[float, float, Any]:
     """Seconds in all, seconds of them spent compiling or loading compiled code, and the result."""
     compiling: list[float] = []

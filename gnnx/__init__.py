@@ -3,7 +3,10 @@
 import importlib
 from typing import Any
 
-_SUBMODULES = ("data", "models", "nn", "ops", "recipes", "train", "transforms")
+_SUBMODULES = (
+    *("data", "expressiveness", "models", "nn", "ops"),
+    *("recipes", "robust", "train", "transforms"),
+)
 
 
 def __getattr__(name: str) -> Any:

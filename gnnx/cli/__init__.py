@@ -7,6 +7,15 @@ import typer
 from gnnx.cli.precompute import precompute
 from gnnx.cli.train import train
 
+_USERS_ERRORS = (
+    ValueError,
+    TypeError,
+    OSError,
+    MemoryError,
+    FloatingPointError,
+    ModuleNotFoundError,
+)
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -26,7 +35,7 @@ def main() -> None:
     """Run the command line, and turn bad input into one line on stderr."""
     try:
         app(prog_name="gnnx")
-    except (ValueError, TypeError, OSError, MemoryError, FloatingPointError) as error:
+    except _USERS_ERRORS as error:
         message = " ".join(str(error).split()) or type(error).__name__
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(1)

@@ -1,8 +1,24 @@
 """Whole models: an encoder, a stack of layers and a head."""
 
 from gnnx.models.architecture import Architecture
-from gnnx.models.catalog import MODELS
+from gnnx.models.base import BaseNetwork
+from gnnx.models.catalog import build_network
+from gnnx.models.encoder import NodeEncoder
+from gnnx.models.entry import MODELS, Model, register_model
 from gnnx.models.inputs import Inputs, Problem
 from gnnx.models.network import Network
+from gnnx.models.stack import Stack
 
-__all__ = ["MODELS", "Architecture", "Inputs", "Network", "Problem"]
+__all__ = [
+    "MODELS",
+    "Architecture",
+    "BaseNetwork",
+    "Inputs",
+    "Model",
+    "Network",
+    "NodeEncoder",
+    "Problem",
+    "Stack",
+    "build_network",
+    "register_model",
+]

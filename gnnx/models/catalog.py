@@ -1,40 +1,39 @@
-"""Every model by name. A new one is an entry here."""
+"""The built-in models. A new one is an entry here."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from gnnx import nn
+from gnnx.models.architecture import Architecture
+from gnnx.models.base import BaseNetwork
+from gnnx.models.dgcnn import DGCNN
+from gnnx.models.diffpool import DiffPool
+from gnnx.models.entry import MODELS, Model
+from gnnx.models.idgnn import IDGNN, IDGNNPlus
+from gnnx.models.inputs import Problem
+from gnnx.models.network import Network
+from gnnx.models.rwnn import RWNN
+from gnnx.nn.ecc import ECCLayer
 
-from torch import nn
+_CLASSIC = {"gin": nn.GINLayer, "gcn": nn.GCNLayer}
+_GRAPHSNN = {"gin": nn.GraphSNNLayer, "gcn": nn.GraphSNNGCNLayer}
 
-from gnnx.nn import GCNLayer, GINLayer, GraphSNNGCNLayer, GraphSNNLayer, PGNNLayer
-
-
-@dataclass(frozen=True)
-class Model:
-    """How to build a model.
-
-    Attributes
-    ----------
-    backbones
-        The layer for each backbone, the default first. It is made as
-        ``layer(in_dim, out_dim, **options)``, with those of `Network`'s options that it names.
-    encodings
-        Node encodings that the model always gets.
-    coefficients
-        Whether its layers take GraphSNN's edge coefficients.
-    anchors
-        Whether its layers take anchor sets in place of edges, and also return positions.
-    """
-
-    backbones: Mapping[str, Callable[..., nn.Module]]
-    encodings: tuple[str, ...] = ()
-    coefficients: bool = False
-    anchors: bool = False
+MODELS.update({name: Model({name: layer}) for name, layer in _CLASSIC.items()})
+MODELS.update(
+    {
+        "graphsnn": Model(_GRAPHSNN, coefficients=True),
+        "idgnn-fast": Model(_CLASSIC, encodings=("identity",)),
+        "pgnn": Model({"pgnn": nn.PGNNLayer}, anchors=True),
+        "idgnn": Model(_CLASSIC, network=IDGNN),
+        "idgnn-plus": Model(_CLASSIC, network=IDGNNPlus),
+        "rwnn": Model(network=RWNN, graphs_only=True),
+        "dgcnn": Model(network=DGCNN, graphs_only=True),
+        "diffpool": Model(network=DiffPool, graphs_only=True),
+        "ecc": Model({"ecc": ECCLayer}),
+        **{
+            f"{name}-svm": Model(kernel=name, graphs_only=True) for name in ("graphlet", "sp", "wl")
+        },
+    }
+)
 
 
-MODELS = {
-    "gcn": Model({"gcn": GCNLayer}),
-    "gin": Model({"gin": GINLayer}),
-    "graphsnn": Model({"gin": GraphSNNLayer, "gcn": GraphSNNGCNLayer}, coefficients=True),
-    "idgnn-fast": Model({"gin": GINLayer, "gcn": GCNLayer}, encodings=("identity",)),
-    "pgnn": Model({"pgnn": PGNNLayer}, anchors=True),
-}
+def build_network(settings: Architecture, problem: Problem) -> BaseNetwork:
+    """Make the untrained network that `settings` describes."""
+    return (settings.entry.network or Network)(settings, problem)

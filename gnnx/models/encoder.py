@@ -5,20 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gnnx import ops
+from gnnx.models.architecture import Architecture
 from gnnx.models.inputs import Inputs, Problem
-from gnnx.nn import CategoryEmbedding, Linear
-
-
-class Scaling(nn.Module):
-    """The mean and deviation of some columns. They are buffers, so the weights file has them."""
-
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, columns: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(columns))
-        self.register_buffer("std", torch.ones(columns))
+from gnnx.nn import Activation, CategoryEmbedding, Linear
 
 
 class Projection(nn.Module):
@@ -38,34 +27,42 @@ class Projection(nn.Module):
 
 
 class NodeEncoder(nn.Module):
-    """Embedded features, plus a linear map of the standardised encodings."""
+    """Embedded features plus a linear map of the encodings, then the `pre_layers` of an MLP."""
 
-    def __init__(self, problem: Problem, width: int, dropout: float, encoding_scale: float) -> None:
+    def __init__(self, settings: Architecture, problem: Problem, width: int) -> None:
         super().__init__()
         features = problem.node_features
         self.embed: nn.Module | None = None
-        self.dropout = dropout
+        self.dropout = settings.input_dropout
         if isinstance(features, int):
-            self.embed = Projection(features, width, dropout)
+            self.embed = Projection(features, width, self.dropout)
             self.dropout = 0.0
         elif features:
             self.embed = CategoryEmbedding(features, width)
         else:
             rows = 1 if problem.task == "graph" else problem.num_nodes
             self.vectors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, width)))
-        self.encoding_scale = encoding_scale
-        self.scaling = Scaling(problem.encodings)
         self.project = Linear(problem.encodings, width, bias=False) if problem.encodings else None
+        self.mlp = nn.Sequential()
+        for index in range(settings.pre_layers):
+            if index:  # the embedding is the first linear map
+                self.mlp.append(Linear(width, width))
+            self.mlp.append(
+                Activation(
+                    width,
+                    norm=settings.norm,
+                    function=settings.activation,
+                    dropout=settings.dropout,
+                )
+            )
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        if self.embed is None:
+    def forward(self, inputs: Inputs, encodings: Tensor | None = None) -> Tensor:
+        """`encodings` are the standardised ones, from `BaseNetwork.scaled_encodings`."""
+        if self.embed is not None:
+            x = self.embed(inputs.node_features)
+        elif inputs.nodes is None or len(self.vectors) == 1:
             x = self.vectors.expand(inputs.graph.num_nodes(), -1)
         else:
-            x = self.embed(inputs.node_features)
+            x = self.vectors.index_select(0, torch.from_numpy(inputs.nodes))
         x = ops.norm_relu_dropout(x, relu=False, dropout=self.dropout if self.training else 0)
-        if self.project is None:
-            return x
-        if inputs.encodings is None:
-            raise ValueError("This network was built for encodings: pass them in its inputs.")
-        scale = self.encoding_scale / self.scaling.std
-        return x + self.project((inputs.encodings - self.scaling.mean) * scale)
+        return self.mlp(x if self.project is None else x + self.project(encodings))

@@ -9,25 +9,34 @@ import yaml
 from gnnx.names import known_name
 
 _FOLDER = Path(__file__).parent
-_DEFAULTS = _FOLDER / "defaults.yaml"
+_DEFAULTS = "defaults.yaml"
 
 
-def recipe_names() -> list[str]:
-    """The built-in recipes."""
-    return sorted(path.stem for path in _FOLDER.glob("*.yaml") if path != _DEFAULTS)
+def recipe_names(group: str = "") -> list[str]:
+    """The built-in recipes of `gnnx train`, or of the command that `group` names."""
+    return sorted(path.stem for path in (_FOLDER / group).glob("*.yaml") if path.name != _DEFAULTS)
 
 
-def read_recipe(name_or_path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_recipe(name_or_path: str | os.PathLike[str], group: str = "") -> dict[str, Any]:
     """Return the settings in a YAML file, or in a built-in recipe.
 
     >>> read_recipe("molhiv-graphsnn")["virtual_node"]
     True
     """
+    return {key: value for key, value in _read(name_or_path, group).items() if key != "published"}
+
+
+def published(name: str, group: str = "") -> dict[str, Any] | None:
+    """What a recipe says of the figure that it reproduces."""
+    return _read(name, group).get("published")
+
+
+def _read(name_or_path: str | os.PathLike[str], group: str) -> dict[str, Any]:
     path = Path(name_or_path).expanduser()
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
             raise FileNotFoundError(f"There is no recipe file {path}: check the path.")
-        path = _FOLDER / f"{known_name(path.name, recipe_names(), 'recipe')}.yaml"
+        path = _FOLDER / group / f"{known_name(path.name, recipe_names(group), 'recipe')}.yaml"
     try:
         settings = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
@@ -39,6 +48,6 @@ def read_recipe(name_or_path: str | os.PathLike[str]) -> dict[str, Any]:
     return settings
 
 
-def default_rules() -> list[dict[str, Any]]:
+def default_rules(group: str = "") -> list[dict[str, Any]]:
     """The rules of defaults.yaml, in order."""
-    return yaml.safe_load(_DEFAULTS.read_bytes())
+    return yaml.safe_load((_FOLDER / group / _DEFAULTS).read_bytes())

@@ -4,6 +4,6 @@ model: gcn
 layers: 3
 width: 256
 dropout: 0.5
-batch_norm: true
+norm: batch
 epochs: 500
 lr: 0.01

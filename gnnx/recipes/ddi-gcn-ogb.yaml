@@ -4,8 +4,8 @@ model: gcn
 layers: 2
 width: 256
 dropout: 0.5
-batch_norm: false
-residual: false
+norm: none
+skip: none
 epochs: 200
 eval_every: 5
 batch_size: 65536

@@ -1,9 +1,10 @@
 # What a run uses for the settings that it is not given. Rules apply from the top, so a later one
 # overrides an earlier. A rule applies when every fact under `when` holds; a list means any of.
-# `features` is whether the nodes have features. `recipe` takes the settings of that recipe.
+# A fact is a setting, `features` (whether nodes have any), `graphs` (one or many), `folds` (whether
+# the set has them) or `metric`, and `*` stands for any text. `recipe` takes a recipe's settings.
 
 - when: {task: graph}
-  use: {model: gin, layers: 4, width: 128, dropout: 0.2, residual: true, epochs: 60, batch_size: 64,
+  use: {model: gin, layers: 4, width: 128, dropout: 0.2, skip: add, epochs: 60, batch_size: 64,
         schedule: cosine, walk_length: 8, return_length: 16, identity_length: 10, cycle_length: 6}
 - when: {dataset: rings}
   use: {model: idgnn-fast, layers: 3, width: 64, dropout: 0.0, epochs: 10, lr: 0.003}
@@ -12,9 +13,9 @@
 - when: {dataset: ogbg-molhiv, model: graphsnn}
   recipe: molhiv-graphsnn
 
-- when: {task: [node, link]}
+- when: {task: [node, link, pair]}
   use: {model: gcn}
-- when: {task: [node, link], model: [graphsnn, idgnn-fast]}
+- when: {task: [node, link, pair], model: [graphsnn, idgnn-fast]}
   use: {backbone: gcn}
 
 - when: {task: node}
@@ -22,19 +23,23 @@
 - when: {task: node, features: false}
   use: {width: 64, epochs: 100}
 - when: {task: node, dataset: [cora, citeseer, pubmed]}
-  use: {layers: 2, width: 64, batch_norm: false, dropout: 0.8, input_dropout: 0.7,
+  use: {layers: 2, width: 64, norm: none, dropout: 0.8, input_dropout: 0.7,
         weight_decay: 0.005, encoding_scale: 0.1}
 
-- when: {task: link}
-  use: {layers: 2, width: 64, dropout: 0.3, batch_norm: false, lr: 0.005, epochs: 100,
+- when: {task: [link, pair]}
+  use: {layers: 2, width: 64, dropout: 0.3, norm: none, lr: 0.005, epochs: 100,
         batch_size: 65536, clip: 1.0}
 - when: {task: link, dataset: [cora, citeseer, pubmed]}
   use: {dropout: 0.5, input_dropout: 0.5}
 - when: {dataset: ogbl-ddi}
-  use: {width: 128, dropout: 0.3, residual: true, lr: 0.01, epochs: 20, batch_size: 32768,
+  use: {width: 128, dropout: 0.3, skip: add, lr: 0.01, epochs: 20, batch_size: 32768,
         averaging: 0.99}
-- when: {task: link, backbone: gin}
-  use: {batch_norm: true}
+- when: {task: [link, pair], backbone: gin}
+  use: {norm: batch}
+- when: {task: [node, link, pair], graphs: many}
+  use: {batch_size: 32}
+- when: {graphs: many}
+  use: {pool_anchors: true}
 
-- when: {task: [node, link], model: pgnn}
+- when: {task: [node, link, pair], model: pgnn}
   use: {layers: 2, width: 32, eval_every: 5}

@@ -4,7 +4,7 @@ model: gcn
 layers: 5
 width: 300
 dropout: 0.5
-residual: false
+skip: none
 virtual_node: false
 epochs: 100
 batch_size: 32

@@ -6,7 +6,7 @@ lam: 2
 layers: 5
 width: 128
 dropout: 0.3
-residual: true
+skip: add
 epochs: 30
 batch_size: 128
 lr: 0.002

@@ -2,41 +2,61 @@
 
 import copy
 import math
+import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from gnnx.data.metrics import is_better
-from gnnx.models import Network
-from gnnx.progress import console, progress_bar
+from gnnx.models import BaseNetwork
+from gnnx.progress import Report, console, progress_bar
+from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
 from gnnx.train.config import Config
 from gnnx.train.tasks import Task
 
 _SECONDS_BETWEEN_LINES = 5
+_SECONDS_BETWEEN_CHECKPOINTS = 10
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One seed's network at its best validation epoch, and how it got there."""
+    """One seed's network at its best validation epoch, and how it got there.
+
+    `chosen` has the settings that were picked on validation data.
+    """
 
     seed: int
-    network: Network
+    network: BaseNetwork | None
     best_epoch: int
     valid: float
     test: float
     seconds_per_epoch: float
     history: list[dict[str, float]]
+    chosen: dict[str, Any] = field(default_factory=dict)
+    fold: int | None = None
 
 
-def fit(task: Task, seed: int, show_progress: bool = False) -> Fit:
-    """Train a new network. Test data is scored once, after validation has chosen the weights."""
+def fit(
+    task: Task,
+    seed: int,
+    show_progress: bool = False,
+    *,
+    checkpoint: Path | None = None,
+    test: bool = True,
+) -> Fit:
+    """Train a new network, or go on from `checkpoint`, which is kept up to date.
+
+    Test data is scored once, after validation has chosen the weights, and only with `test`.
+    """
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
         try:
-            trainer = _Trainer(task, seed, show_progress)
-            return trainer.run()
+            trainer = _Trainer(task, seed, checkpoint)
+            return trainer.run(show_progress, test)
         except RuntimeError as error:
             if "allocate memory" not in str(error):  # torch has no type for this on the CPU
                 raise
@@ -47,12 +67,32 @@ def fit(task: Task, seed: int, show_progress: bool = False) -> Fit:
             raise FloatingPointError(trainer.diagnose(str(error))) from None
 
 
+@torch.no_grad()
+def score(task: Task, network: BaseNetwork, part: str) -> float:
+    with torch.random.fork_rng(devices=[]):  # how often one scores must not change the training
+        return task.score(network.eval(), part)
+
+
+@dataclass
+class _Course:
+    """How far a run has come."""
+
+    epoch: int = 0
+    steps: int = 0
+    best_epoch: int = 0
+    best: float = math.nan
+    improved_in: int = 0
+    finished: bool = False
+    seconds: list[float] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
 class _Trainer:
-    def __init__(self, task: Task, seed: int, show_progress: bool) -> None:
+    def __init__(self, task: Task, seed: int, checkpoint: Path | None) -> None:
         self.task = task
         self.config = task.config
         self.seed = seed
-        self.show_progress = show_progress
+        self.checkpoint = checkpoint
         self.rng = np.random.default_rng(seed)
         self.network = task.new_network()
         self.parameters = list(self.network.parameters())
@@ -62,81 +102,142 @@ class _Trainer:
         # The network that is scored and saved: a moving average of the trained one, if asked for.
         self.scored = copy.deepcopy(self.network) if self.config.averaging else self.network
         self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
-        self.epoch = 0
-        self.steps = 0
+        self.best_weights: dict[str, torch.Tensor] = {}
+        self.course = _Course()
         self.total_steps = self.config.epochs * task.steps_per_epoch
+        if checkpoint and checkpoint.exists():
+            self.restore(checkpoint)
 
-    def run(self) -> Fit:
-        config, metric = self.config, self.task.dataset.metric
-        history: list[dict[str, float]] = []
-        seconds = []
-        best_epoch, best, weights = 0, math.nan, {}
-        last_line = time.perf_counter()
-        with progress_bar(f"Seed {self.seed}", show=self.show_progress) as self.report:
-            while self.epoch < config.epochs:
-                self.epoch += 1
-                started = time.perf_counter()
-                loss = self.train_epoch()
-                seconds.append(time.perf_counter() - started)
-                is_last = self.epoch == config.epochs
-                if self.epoch % config.eval_every and not is_last:
-                    continue
-                valid = self.score("valid")
-                history.append({"epoch": self.epoch, "loss": loss, "valid": valid})
-                if not best_epoch or is_better(metric, valid, best):
-                    best_epoch, best = self.epoch, valid
-                    weights = {k: v.clone() for k, v in self.scored.state_dict().items()}
-                status = f"loss {loss:.4f}, valid {metric} {valid:.4f} (best {best:.4f})"
-                self.report(self.steps / self.total_steps, status)
-                is_due = is_last or time.perf_counter() - last_line > _SECONDS_BETWEEN_LINES
-                if self.show_progress and is_due:
-                    console.print(f"Seed {self.seed}, epoch {self.epoch}/{config.epochs}: {status}")
-                    last_line = time.perf_counter()
-        self.scored.load_state_dict(weights)
-        test = self.score("test")
-        return Fit(self.seed, self.scored, best_epoch, best, test, np.median(seconds), history)
+    def run(self, show_progress: bool, test: bool) -> Fit:
+        config, course = self.config, self.course
+        name = (self.checkpoint.stem if self.checkpoint else f"seed-{self.seed}").replace("-", " ")
+        printed = saved = time.perf_counter()
+        with progress_bar(name.capitalize(), show=show_progress) as report:
+            while not course.finished:
+                loss = self.train_epoch(report)
+                course.finished = course.epoch == config.epochs
+                now = time.perf_counter()
+                if course.finished or not course.epoch % config.eval_every:
+                    status = self.validate(loss)
+                    report(course.steps / self.total_steps, status)
+                    if show_progress and (
+                        course.finished or now - printed > _SECONDS_BETWEEN_LINES
+                    ):
+                        epoch = f"epoch {course.epoch}/{config.epochs}"
+                        console.print(f"{name.capitalize()}, {epoch}: {status}")
+                        printed = now
+                if self.checkpoint and (
+                    course.finished or now - saved > _SECONDS_BETWEEN_CHECKPOINTS
+                ):
+                    self.save(self.checkpoint)
+                    saved = time.perf_counter()
+        self.scored.load_state_dict(self.best_weights)
+        return Fit(
+            self.seed,
+            self.scored.eval(),
+            course.best_epoch,
+            course.best,
+            score(self.task, self.scored, "test") if test else math.nan,
+            statistics.median(course.seconds),
+            course.history,
+        )
 
-    def train_epoch(self) -> float:
+    def train_epoch(self, report: Report) -> float:
+        config, course = self.config, self.course
+        started, first_step, total = time.perf_counter(), course.steps, 0.0
+        course.epoch += 1
         self.network.train()
-        total = 0.0
         for loss in self.task.losses(self.network, self.rng):
+            if (penalty := self.network.penalty()) is not None:
+                loss = loss + penalty
             if not math.isfinite(value := loss.item()):
                 raise FloatingPointError(f"the loss became {'NaN' if math.isnan(value) else value}")
             total += value
             loss.backward()
-            if self.config.clip:
-                torch.nn.utils.clip_grad_norm_(self.parameters, self.config.clip, foreach=True)
-            self.optimizer.param_groups[0]["lr"] = _rate(self.config, self.steps / self.total_steps)
+            if config.clip:
+                torch.nn.utils.clip_grad_norm_(self.parameters, config.clip, foreach=True)
+            self.optimizer.param_groups[0]["lr"] = learning_rate(
+                config, course.steps, self.task.steps_per_epoch
+            )
             self.optimizer.step()
             self.optimizer.zero_grad()
-            self.steps += 1
-            if self.config.averaging:
+            course.steps += 1
+            if config.averaging:
                 # Early on the average is short, so that it forgets the untrained weights.
-                share = max(1 - self.config.averaging, 9 / (self.steps + 8))
+                share = max(1 - config.averaging, 9 / (course.steps + 8))
                 torch._foreach_lerp_(self.averages, self.latest, share)
-            self.report(self.steps / self.total_steps)
-        return total / self.task.steps_per_epoch
+            report(course.steps / self.total_steps)
+        course.seconds.append(time.perf_counter() - started)
+        return total / (course.steps - first_step)
 
-    @torch.no_grad()
-    def score(self, part: str) -> float:
-        return self.task.score(self.scored.eval(), part)
+    def validate(self, loss: float) -> str:
+        """Keep the weights if no epoch was better, stop if patience is out, and say how it is."""
+        course, metric = self.course, self.task.dataset.metric
+        valid = score(self.task, self.scored, "valid")
+        course.history.append({"epoch": course.epoch, "loss": loss, "valid": valid})
+        if not course.best_epoch or is_better(metric, valid, course.best):
+            course.improved_in = course.epoch
+        # A small validation set ties often, and the later weights have trained for longer.
+        if not is_better(metric, course.best, valid):
+            course.best_epoch, course.best = course.epoch, valid
+            self.best_weights = {k: v.clone() for k, v in self.scored.state_dict().items()}
+        if course.epoch - course.improved_in >= (self.config.patience or math.inf):
+            course.finished = True
+        if self.config.tensorboard and self.checkpoint:
+            from gnnx.train.tensorboard import log_epoch
+
+            log_epoch(self.checkpoint, metric, course.history[-1])
+        return f"loss {loss:.4f}, valid {metric} {valid:.4f} (best {course.best:.4f})"
+
+    def save(self, path: Path) -> None:
+        tensors = grouped(best=self.best_weights)
+        if not self.course.finished:
+            moments = self.optimizer.state_dict()["state"]
+            tensors |= grouped(
+                network=self.network.state_dict(),
+                scored=self.scored.state_dict() if self.config.averaging else {},
+                random={"torch": torch.get_rng_state()},
+                **{f"adam{index}": state for index, state in moments.items()},
+            )
+        facts = {"course": asdict(self.course), "numpy": self.rng.bit_generator.state}
+        write_tensors(path, tensors, facts)
+
+    def restore(self, path: Path) -> None:
+        stored = read_tensors(path)
+        self.course = _Course(**stored.facts["course"])
+        self.best_weights = stored.group("best")
+        if self.course.finished:
+            return
+        self.network.load_state_dict(stored.group("network"))
+        if self.config.averaging:
+            self.scored.load_state_dict(stored.group("scored"))
+        moments = {index: stored.group(f"adam{index}") for index in range(len(self.parameters))}
+        state = {index: each for index, each in moments.items() if each}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+        torch.set_rng_state(stored.group("random")["torch"])
+        self.rng.bit_generator.state = stored.facts["numpy"]
 
     def diagnose(self, symptom: str) -> str:
-        stopped = f"Training stopped in epoch {self.epoch} of seed {self.seed}, as {symptom}"
-        if not self.steps:
+        stopped = f"Training stopped in epoch {self.course.epoch} of seed {self.seed}, as {symptom}"
+        if not self.course.steps:
             return (
                 f"{stopped} before any update: the features or labels are not finite or too "
                 "large, so rescale them."
             )
         return (
-            f"{stopped} after {self.steps} updates: the weights diverged, so set lr below "
+            f"{stopped} after {self.course.steps} updates: the weights diverged, so set lr below "
             f"{self.config.lr:g}, or set clip=1."
         )
 
 
-def _float_state(network: Network) -> list[torch.Tensor]:
+def _float_state(network: BaseNetwork) -> list[torch.Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
 
 
-def _rate(config: Config, done: float) -> float:
-    return config.lr * ((1 + math.cos(math.pi * done)) / 2 if config.schedule == "cosine" else 1)
+def learning_rate(config: Config, step: int, steps_per_epoch: int) -> float:
+    """The rate of a step, counted from 0."""
+    epochs = step / steps_per_epoch
+    rate = config.lr * min(1, (step + 1) / max(config.warmup_epochs * steps_per_epoch, 1))
+    if config.schedule == "cosine":
+        return rate * (1 + math.cos(math.pi * epochs / config.epochs)) / 2
+    return rate * 0.5 ** (epochs // config.halve_every) if config.schedule == "step" else rate

@@ -1,50 +1,36 @@
 """A whole run, from settings to files."""
 
 import os
-from dataclasses import dataclass, field
+import shutil
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from gnnx.data import Dataset, load_dataset
-from gnnx.data.links import as_link_dataset
-from gnnx.models import Network
+import numpy as np
+from scipy import sparse
+
+from gnnx.data import Dataset, dataset_names, load_dataset
+from gnnx.models.own import register_own
 from gnnx.progress import console
 from gnnx.recipes import read_recipe
 from gnnx.train import store
 from gnnx.train.config import Config, checked_keys, parse, with_defaults
 from gnnx.train.encode import anchor_encoding
-from gnnx.train.link_task import LinkTask
-from gnnx.train.loop import fit
-from gnnx.train.tasks import GraphTask, NodeTask, Task
+from gnnx.train.prepare import for_task, make_task
+from gnnx.train.protocol import evaluate
+from gnnx.train.results import Run, describe, load_run, save_network
+from gnnx.train.tasks import Task
 
-TASKS: dict[str, type[Task]] = {"node": NodeTask, "link": LinkTask, "graph": GraphTask}
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Run:
-    """A finished run: its folder, what result.json holds, and each seed's best network."""
-
-    folder: Path
-    result: dict[str, Any] = field(repr=False)
-    networks: list[Network] = field(repr=False)
-
-    def summary(self) -> str:
-        result = self.result
-        scores = [
-            f"{part} {result['metric']} {result[part]['mean']:.4f}"
-            + (f" +- {result[part]['std']:.4f}" if len(self.networks) > 1 else "")
-            for part in ("test", "valid")
-        ]
-        headline = f"{result['model']} on {result['dataset']}: {', '.join(scores)}"
-        notes = [f"Note: {note}" for note in result["notes"]]
-        return "\n".join([headline, *notes, f"Wrote {self.folder}"])
+C = TypeVar("C", bound=Config)
 
 
 def train(
     recipe: PathLike | None = None,
     *,
     out: PathLike | None = None,
+    resume: bool = False,
     show_progress: bool = True,
     **settings: Any,
 ) -> Run:
@@ -56,45 +42,128 @@ def train(
         A YAML file of settings, or the name of a built-in recipe.
     out
         The folder to write, which must hold no run. By default, a new one under ``runs/``.
+    resume
+        Finish the run in `out`, with the result of an unbroken one. If there is none, start it.
     show_progress
         Whether to report on stderr.
     **settings
         Any field of `Config`. These override the recipe, and that the defaults for the data set.
-        `dataset` is a name, a path or a `Dataset`.
+        `dataset` is a name, a path or a `Dataset`. `model` is a name, or your own: a layer class
+        to be stacked, a `WholeModel`, or a module whose weights every seed starts from.
     """
-    settings = checked_keys(read_recipe(recipe) if recipe else {}) | checked_keys(settings)
-    dataset = settings.get("dataset")
-    given = parse(
-        settings | {"dataset": dataset.name} if isinstance(dataset, Dataset) else settings
-    )
-    wanted = None if out is None else Path(out).expanduser()
-    if wanted:
-        store.check_unused(wanted)
-    if not isinstance(dataset, Dataset):
-        dataset = load_dataset(given.dataset)
-    config = with_defaults(given, dataset)
-    dataset = _for_task(dataset, config)
+    folder = None if out is None else Path(out).expanduser()
+    config, dataset = resolve(recipe, settings, folder, resume)
+    if folder and resume and (folder / store.RESULT).exists():
+        return load_run(folder)
+    return execute(dataset, config, _make_task, folder, resume, show_progress)
 
-    with store.claim(wanted, config, dataset.name) as folder:
+
+def resolve(
+    recipe: PathLike | None,
+    settings: dict[str, Any],
+    out: Path | None = None,
+    resume: bool = False,
+    kind: type[C] = Config,  # type: ignore[assignment]
+    group: str = "",
+) -> tuple[C, Dataset]:
+    """Load the data set, and make one set of the defaults, the recipe and `settings`."""
+    from_recipe = checked_keys(read_recipe(recipe, group) if recipe else {}, kind)
+    settings = checked_keys(settings, kind)
+    if isinstance(grid := from_recipe.get("search"), dict):  # a given value is not searched over
+        from_recipe["search"] = {key: grid[key] for key in grid if key not in settings}
+    settings = from_recipe | settings
+    if not isinstance(settings.get("model", ""), str):
+        settings["model"] = register_own(settings["model"])
+    if resume and out is None:
+        raise ValueError("--resume needs to know the run: give its folder as --out.")
+    if out and not resume:
+        store.check_unused(out)
+    started = None
+    if out and resume and (out / store.RECIPE).exists():
+        started = parse(read_recipe(out / store.RECIPE), kind)
+        settings = started.model_dump() | settings
+
+    dataset = settings.get("dataset")
+    if isinstance(dataset, Dataset):
+        given = parse(settings | {"dataset": dataset.name}, kind)
+    else:
+        given = parse(settings, kind)
+        dataset = load_dataset(given.dataset)
+        path = Path(given.dataset).expanduser()
+        if path.exists() and given.dataset.lower() not in map(str.lower, dataset_names()):
+            # So that the run finds its data from any working directory.
+            given = given.model_copy(update={"dataset": str(path.resolve())})
+    config = with_defaults(given, dataset, group)
+    for key, value in started or ():
+        if getattr(config, key) != value:
+            raise ValueError(
+                f"The run in {out} has {key}={value}, not {getattr(config, key)}: resume it "
+                "with its own settings, or choose another folder."
+            )
+    return config, dataset
+
+
+def execute(
+    dataset: Dataset,
+    config: C,
+    make: Callable[[Dataset, C, bool], Task],
+    out: Path | None = None,
+    resume: bool = False,
+    show_progress: bool = True,
+    finish: Callable[[Path, Task, list[Any]], dict[str, Any] | None] | None = None,
+) -> Run:
+    """Train on the task that ``make(dataset, config, show_progress)`` gives, and write the run.
+
+    ``finish(folder, task, fits)`` may write more files, and return more keys for result.json.
+    """
+    with store.claim(out, config, f"{dataset.name}-{config.model}", resume) as folder:
         if show_progress:
             console.print(f"{dataset}. Training {config.model} for its {config.task} task.")
-        task = TASKS[dataset.task](dataset, config, show_progress)
-        fits = []
-        for seed in range(config.seed, config.seed + config.seeds):
-            fits.append(fit(task, seed, show_progress))
-            store.save_weights(folder, config, fits[-1])
-        if "anchors" in config.encodings and dataset.task != "graph":
-            store.save_anchor_sets(folder, anchor_encoding(config).anchor_sets(dataset.graph_sizes))
-        result = store.save_result(folder, task, fits)
-    return Run(folder, result, [each.network for each in fits])
+        checkpoints = _checkpoints_of(folder, dataset)
+        fits, notes, baselines = [], [], {}
+        for task, fit in evaluate(
+            dataset,
+            config,
+            lambda data, settings: make(data, settings, show_progress),  # type: ignore[arg-type]
+            checkpoints,
+            show_progress,
+        ):
+            save_network(folder, fit)
+            fits.append(fit)
+            notes += task.notes
+            if (split := (fit.fold, task.config.data_seed)) not in baselines:
+                baselines[split] = task.baselines()
+        if "anchors" in config.encodings and task.dataset.num_graphs == 1:
+            sets = anchor_encoding(task.config).anchor_sets(task.dataset.graph_sizes)
+            store.save_anchor_sets(folder, sets)
+        facts = describe(task.dataset, config, fits, [*baselines.values()], notes)
+        result = store.write_result(folder, facts | ((finish and finish(folder, task, fits)) or {}))
+        shutil.rmtree(checkpoints)
+    return Run(folder, result, [fit.network for fit in fits if fit.network is not None], config)
 
 
-def _for_task(dataset: Dataset, config: Config) -> Dataset:
-    if config.task == dataset.task:
-        return dataset
-    if (dataset.task, config.task) == ("node", "link"):
-        return as_link_dataset(dataset, config.data_seed)
-    lack = "is many small graphs" if config.task == "link" else f"has no {config.task} labels"
-    raise ValueError(
-        f"{dataset.name} {lack}, so it has no {config.task} task: use --task {dataset.task}."
-    )
+def _make_task(dataset: Dataset, config: Config, show_progress: bool) -> Task:
+    return make_task(for_task(dataset, config), config, show_progress)
+
+
+def _checkpoints_of(folder: Path, dataset: Dataset) -> Path:
+    """The folder of checkpoints, which an empty file ties to the data that they were made on."""
+    checkpoints = folder / store.CHECKPOINTS
+    if checkpoints.exists() and not any(checkpoints.glob("data-*")) and any(checkpoints.iterdir()):
+        raise FileExistsError(f"{checkpoints} holds other files: choose another folder.")
+    checkpoints.mkdir(exist_ok=True)
+    arrays = [dataset.src, dataset.graph_sizes, dataset.labels, *dataset.split.values()]
+    for features in filter(None, (dataset.node_features, dataset.edge_features)):
+        values = features.values
+        arrays += [values.indices, values.data] if sparse.issparse(values) else [values]
+    digest = 0
+    for array in arrays:
+        digest = digest if array is None else zlib.crc32(np.ascontiguousarray(array).data, digest)
+    mark = checkpoints / f"data-{digest:08x}"
+    if not mark.exists() and any(checkpoints.glob("*.safetensors")):
+        raise ValueError(
+            f"{dataset.name} has changed since the run in {folder} began: restore it, or train "
+            "into another folder."
+        )
+    mark.touch()
+    return checkpoints

@@ -2,68 +2,76 @@
 
 import itertools
 import json
+import math
 import platform
+import shutil
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import yaml
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from gnnx.data.dataset import offsets_of
 from gnnx.files import atomic_write
-from gnnx.train.config import Config
-from gnnx.train.loop import Fit
-from gnnx.train.tasks import Task
+from gnnx.train.checkpoint import FORMAT, check_format
 from gnnx_kernels.version import __version__
 
-# The version of every file here. Raise it only along with code that still reads the older ones.
-FORMAT = 1
-_RECIPE, _RESULT, _ANCHORS = "recipe.yaml", "result.json", "anchors.npz"
+RECIPE, RESULT, CHECKPOINTS = "recipe.yaml", "result.json", "checkpoints"
+_ANCHORS, _LOCK = "anchors.npz", ".lock"
+_WORK = (RESULT, _ANCHORS, "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
 
 
 def check_unused(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file: give a folder to write the run into.")
-    if (folder / _RECIPE).exists() or _has_results(folder):
-        raise FileExistsError(f"{folder} already holds a run: choose another folder, or delete it.")
+    if (folder / RECIPE).exists() or _has_work(folder):
+        unfinished = (folder / CHECKPOINTS).is_dir() and not (folder / RESULT).exists()
+        remedy = "add --resume to finish it" if unfinished else "delete it"
+        raise FileExistsError(f"{folder} already holds a run: choose another folder, or {remedy}.")
 
 
 @contextmanager
-def claim(out: Path | None, config: Config, name: str) -> Iterator[Path]:
-    """Take `out`, or else a new folder under runs/. A run that saves nothing leaves nothing."""
-    folder = out or _new_folder(f"{name}-{config.model}")
+def claim(out: Path | None, config: BaseModel, name: str, resume: bool = False) -> Iterator[Path]:
+    """Take `out`, or else a new folder runs/`name`, and write the settings there.
+
+    One process at a time has a folder. A run that saves nothing leaves nothing.
+    """
+    folder = out or new_folder(name)
     is_ours = out is None or not out.exists()
-    check_unused(folder)
+    if not resume:
+        check_unused(folder)
+    lock = FileLock(folder / _LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with open(folder / _RECIPE, "x", encoding="utf-8") as file:  # of two runs, one fails here
-            yaml.safe_dump(config.model_dump(mode="json"), file, sort_keys=False)
+        lock.acquire()
+    except Timeout:
+        raise FileExistsError(f"Another run is writing into {folder}: choose another.") from None
     except OSError as error:
         raise _cannot_write(folder, error) from None
+    wrote_recipe = False
     try:
+        if not resume:
+            check_unused(folder)  # again, as another run may have come and gone
+        if wrote_recipe := not (folder / RECIPE).exists():
+            with atomic_write(folder / RECIPE) as path:
+                text = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+                path.write_text(text, encoding="utf-8")
         yield folder
     finally:
-        if not any(folder.glob("seed-*.safetensors")):
-            (folder / _RECIPE).unlink(missing_ok=True)
+        (folder / _LOCK).unlink(missing_ok=True)
+        lock.release()
+        if wrote_recipe and not _has_work(folder):
+            (folder / RECIPE).unlink(missing_ok=True)
+            shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
             if is_ours:
                 with suppress(OSError):
                     folder.rmdir()
-
-
-def save_weights(folder: Path, config: Config, fit: Fit) -> None:
-    facts = {
-        "format": str(FORMAT),
-        "config": config.model_dump_json(),
-        "problem": json.dumps(asdict(fit.network.problem)),
-    }
-    with atomic_write(folder / f"seed-{fit.seed}.safetensors") as path:
-        path.write_bytes(safetensors.torch.save(fit.network.state_dict(), facts))
 
 
 def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
@@ -72,41 +80,40 @@ def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
         np.savez(path, format=FORMAT, nodes=np.concatenate(sets), offsets=offsets)
 
 
-def save_result(folder: Path, task: Task, fits: Sequence[Fit]) -> dict[str, Any]:
-    packages = ("torch", "dgl", "numba", "numpy", "ogb")
-    result = {
-        "format": FORMAT,
-        "dataset": task.dataset.name,
-        "task": task.dataset.task,
-        "model": task.config.model,
-        "metric": task.dataset.metric,
-        "test": _spread([fit.test for fit in fits]),
-        "valid": _spread([fit.valid for fit in fits]),
-        "seconds_per_epoch": statistics.fmean(fit.seconds_per_epoch for fit in fits),
-        "parameters": sum(parameter.numel() for parameter in fits[0].network.parameters()),
-        "seeds": [fit.seed for fit in fits],
-        "best_epochs": [fit.best_epoch for fit in fits],
-        "notes": task.notes,
-        "config": task.config.model_dump(mode="json"),
-        "versions": {"gnnx": __version__, "python": platform.python_version()}
-        | {name: metadata.version(name) for name in packages},
-        "history": [fit.history for fit in fits],
-    }
-    with atomic_write(folder / _RESULT) as path:
+def write_result(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
+    """Write result.json, which marks a run as finished, and return what it holds."""
+    versions = {"gnnx": __version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in ("torch", "dgl", "numba", "numpy", "ogb")}
+    text = json.dumps({"format": FORMAT} | facts | {"versions": versions})
+    result = json.loads(text, parse_constant=lambda _: None)  # JSON has no NaN
+    with atomic_write(folder / RESULT) as path:
         path.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
     return result
 
 
-def _spread(runs: list[float]) -> dict[str, Any]:
+def read_result(folder: Path) -> dict[str, Any]:
+    path = folder / RESULT
+    if not path.is_file():
+        if (folder / RECIPE).is_file():
+            raise FileNotFoundError(f"The run in {folder} is not finished: --resume it first.")
+        raise FileNotFoundError(f"{folder} has no {RESULT}: give the folder of a run.")
+    try:
+        result = json.loads(path.read_bytes())
+    except ValueError:
+        raise ValueError(f"{path} is damaged: restore it, or train again.") from None
+    check_format(path, result)
+    return result
+
+
+def spread(runs: Sequence[float]) -> dict[str, Any] | None:
+    """The mean and sample deviation of some scores, or None if there was nothing to score."""
+    if any(map(math.isnan, runs)):
+        return None
     std = statistics.stdev(runs) if len(runs) > 1 else 0.0
-    return {"mean": statistics.fmean(runs), "std": std, "runs": runs}
+    return {"mean": statistics.fmean(runs), "std": std, "runs": list(runs)}
 
 
-def _has_results(folder: Path) -> bool:
-    return any(any(folder.glob(name)) for name in (_RESULT, _ANCHORS, "seed-*.safetensors"))
-
-
-def _new_folder(name: str) -> Path:
+def new_folder(name: str) -> Path:
     for number in itertools.count(1):
         folder = Path("runs", name if number == 1 else f"{name}-{number}")
         try:
@@ -117,6 +124,10 @@ def _new_folder(name: str) -> Path:
             raise _cannot_write(folder, error) from None
         break
     return folder
+
+
+def _has_work(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _WORK)
 
 
 def _cannot_write(folder: Path, error: OSError) -> OSError:

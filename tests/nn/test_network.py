@@ -37,7 +37,7 @@ def test_parameter_counts_are_ogbs(recipe, changes, problem, count):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_graphs_output_does_not_depend_on_its_batch(model):
     torch.manual_seed(0)
-    settings = Architecture(model=model, width=8, virtual_node=True, residual=True, dropout=0.5)
+    settings = Architecture(model=model, width=8, virtual_node=True, skip="add", dropout=0.5)
     network = Network(settings, Problem("graph", 2, node_features=3, edge_features=2)).eval()
     graphs = [random_graph(size, size) for size in (1, 9, 2, 20)]
     for graph in graphs:
@@ -63,14 +63,17 @@ def test_gin_with_a_virtual_node_equals_plain_torch():
             x = part.norm(x).relu() if hasattr(part, "norm") else x @ part.weight.T + part.bias
         return x
 
-    h, state = network.encoder.embed.table[atoms[:, 0]], network.virtual_node.initial.expand(4, 8)
-    for index, layer in enumerate(network.layers):
+    h, state = (
+        network.encoder.embed.table[atoms[:, 0]],
+        network.stack.virtual_node.initial.expand(4, 8),
+    )
+    for index, layer in enumerate(network.stack.layers):
         h = h + state[owner]
         if index == 0:
-            state = mlp(network.virtual_node.updates[0], state.index_add(0, owner, h))
+            state = mlp(network.stack.virtual_node.updates[0], state.index_add(0, owner, h))
         messages = torch.relu(h[src] + layer.embed_edges.embed.table[bonds[:, 0]])
         h = mlp(layer.mlp, ((1 + layer.eps) * h).index_add(0, dst, messages))
-        h = network.activations[index].norm(h)
+        h = network.stack.activations[index].norm(h)
         h = h.relu() if index == 0 else h
     plain = network.head(torch.zeros(4, 8).index_add(0, owner, h) / owner.bincount()[:, None])
 

@@ -12,7 +12,7 @@ import pytest
 
 from gnnx import cores
 from gnnx.cli import main
-from gnnx.data import load_dataset
+from gnnx.data import dataset_names, load_dataset
 from gnnx.recipes import read_recipe, recipe_names
 from gnnx.train.config import parse, with_defaults
 from tests.data import folders
@@ -58,9 +58,8 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("--dataset corra", "did you mean 'cora'"),
         ("--dataset no/such", "no folder"),
         ("--encodings walks,cycle", "did you mean 'cycles'"),
-        ("--task edges", "choose from node, link, graph"),
+        ("--task edges", "choose from node, link, pair, graph"),
         ("--task node", "has no node labels.*--task graph"),
-        ("--task link", "many small graphs"),
         ("--model gcn --backbone gin", "leave the backbone out"),
         ("--model graphsnn --backbone gnc", "choose from gin, gcn"),
         ("--device cuda", "use --device cpu"),
@@ -77,7 +76,7 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("--epochs 1 --set epochs=2", "given twice"),
         ("--dataset nodes --set virtual_node=true", "virtual_node=false"),
         ("--dataset nodes --task link --set target_folds=1", "hide every edge"),
-        ("--dataset nodes --set lr=1e30 --set batch_norm=false", "diverged"),
+        ("--dataset nodes --set lr=1e30 --set norm=none", "diverged"),
         ("molhiv-graphsn", "did you mean 'molhiv-graphsnn'"),
         ("missing.yaml", "no recipe file"),
         ("code.yaml", "not plain YAML at line 1"),
@@ -143,7 +142,7 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_built_in_recipes_are_valid(name):
-    assert parse(read_recipe(name)).dataset.startswith("ogb")
+    assert parse(read_recipe(name)).dataset.lower() in map(str.lower, dataset_names())
 
 
 def test_the_molhiv_default_is_its_recipe():

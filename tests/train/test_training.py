@@ -18,7 +18,7 @@ from gnnx.ops import AnchorTable
 from gnnx.structure import Structure
 from gnnx.train import Config, train
 from gnnx.train.config import parse, with_defaults
-from gnnx.train.run import TASKS
+from gnnx.train.prepare import TASKS
 from gnnx.transforms import encodings
 from tests.data import folders
 
@@ -86,7 +86,7 @@ def test_the_result_and_weights_are_those_of_the_best_validation_epoch(labels, b
 
     task = task_for(load_dataset(folder), **result["config"])
     for seed, history in enumerate(result["history"]):
-        chosen = best(history, key=lambda row: row["valid"])
+        chosen = best(history[::-1], key=lambda row: row["valid"])
         assert result["best_epochs"][seed] == chosen["epoch"]
         with safetensors.safe_open(run.folder / f"seed-{seed}.safetensors", "pt") as file:
             facts = file.metadata()
@@ -294,7 +294,7 @@ def test_a_run_is_never_overwritten():
 def test_a_loss_that_is_not_finite_stops_the_run_with_its_cause():
     data = load_dataset(folder_for("node"))
     with pytest.raises(FloatingPointError, match=r"diverged, so set lr below 1e\+30"):
-        quick(data, lr=1e30, batch_norm=False, out="run")
+        quick(data, lr=1e30, norm="none", out="run")
     data.node_features.values[0, 0] = np.nan
     with pytest.raises(FloatingPointError, match=r"loss became NaN before any update.*features"):
         quick(data, out="run")

@@ -1,0 +1,1 @@
+"""Models beside the same ones written the usual way. Each module here has ``contests()``."""

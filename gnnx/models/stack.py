@@ -1,0 +1,151 @@
+"""Layers one after another, with norms, skips, jumping knowledge and the virtual node."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from gnnx.dgl_compat import dgl
+from gnnx.models.architecture import Architecture
+from gnnx.models.inputs import Inputs
+from gnnx.nn import Activation, VirtualNode, draw_anchors
+from gnnx.nn.embedding import FeatureSpec
+
+Before = Callable[[int, Tensor], Tensor]
+
+
+def layer_options(layer: Callable[..., nn.Module]) -> set[str]:
+    """A layer's keyword-only parameters. Others, as DGL's `norm`, mean something of their own."""
+    if isinstance(layer, functools.partial):
+        return layer_options(layer.func) - layer.keywords.keys()
+    parameters = inspect.signature(layer).parameters.values()
+    return {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+class Stack(nn.Module):
+    """The model's layer through `widths`, each followed by a norm, an activation and dropout.
+
+    A layer is made as ``layer(in_dim, out_dim)``. Its keyword-only parameters are filled by name
+    from the settings, `edge_features`, `first` and `last`. It is called as ``layer(graph, x)``,
+    with those of `edge_features`, `edge_weight`, `coefficients`, `anchors` and `edge_states` that
+    it names. One that names `edge_states` also returns them, for the next layer.
+
+    Parameters
+    ----------
+    ending
+        What follows the last layer: "none", the "norm" and dropout, or the "full" activation.
+    projected
+        Whether the input is a linear map of features, so that the first layer needs no weight.
+    """
+
+    def __init__(
+        self,
+        settings: Architecture,
+        widths: Sequence[int],
+        *,
+        edge_features: FeatureSpec | None = None,
+        ending: Literal["none", "norm", "full"] = "full",
+        projected: bool = False,
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        layer = settings.entry.backbones[settings.backbone_name()]
+        accepted, depth = layer_options(layer), len(widths) - 1
+        self.in_dims = [*(accumulate(widths) if settings.skip == "concat" else widths)][:-1]
+        self.layers, self.activations = nn.ModuleList(), nn.ModuleList()
+        for index, width in enumerate(widths[1:]):
+            last = index == depth - 1
+            offered = dict(settings, edge_features=edge_features, first=not index, last=last)
+            options = {key: offered[key] for key in accepted & offered.keys()}
+            if projected and not index:
+                options["weight"] = False
+            self.layers.append(layer(self.in_dims[index], width, **options))
+            function = "none" if last and ending == "norm" else settings.activation
+            self.activations.append(
+                nn.Identity()
+                if last and ending == "none"
+                else Activation(
+                    width, norm=settings.norm, function=function, dropout=settings.dropout
+                )
+            )
+        self.arguments = set(inspect.signature(self.layers[0].forward).parameters)
+        self.reads_edge_features = bool(edge_features)
+        self.virtual_node = None
+        if settings.virtual_node:
+            self.virtual_node = VirtualNode(
+                widths[0], depth, norm=settings.norm, dropout=settings.dropout
+            )
+        self.out_dim = sum(widths) if settings.jumping == "concat" else widths[-1]
+
+    def forward(
+        self, inputs: Inputs, x: Tensor, *, before: Before | None = None, positions: bool = False
+    ) -> Tensor:
+        """Return each node's final state. `before` is as in `step`."""
+        extras, states, shared = self.extras(inputs), [x], None
+        for index in range(len(self.layers)):
+            if self.virtual_node is not None:
+                states[-1], shared = self.virtual_node(inputs.graph, states[-1], shared, index)
+            states.append(self.step(index, inputs.graph, states, extras, before=before))
+            if self.settings.jumping == "none" and self.settings.skip != "concat":
+                del states[0]
+        return extras["positions"] if positions else self.combine(states)
+
+    def extras(self, inputs: Inputs) -> dict[str, Any]:
+        """What the layers may ask for besides the graph and the states."""
+        settings = self.settings
+        if inputs.edge_weight is not None and "edge_weight" not in self.arguments:
+            raise ValueError(f"{settings.model} takes no edge weights: choose another model.")
+        extras: dict[str, Any] = {
+            "edge_features": inputs.edge_features if self.reads_edge_features else None,
+            "edge_weight": inputs.edge_weight,
+            "coefficients": inputs.coefficients,
+        }
+        if "anchors" in self.arguments:
+            extras["anchors"] = draw_anchors(
+                inputs.graph,
+                copies=settings.anchor_copies,
+                max_hops=settings.max_hops,
+                seed=None if self.training else 0,
+            )
+        return extras
+
+    def step(
+        self,
+        index: int,
+        graph: dgl.DGLGraph,
+        states: Sequence[Tensor],
+        extras: dict[str, Any],
+        *,
+        before: Before | None = None,
+        rows: int | None = None,
+    ) -> Tensor:
+        """Return the state that follows `states`, and leave in `extras` what the layer passes on.
+
+        ``before(index, x)`` changes the layer's input and not the skip's. With `rows`, only the
+        first so many rows are kept.
+        """
+        x = states[-1]
+        heard = torch.cat([*states], dim=1) if self.settings.skip == "concat" else x
+        given = {key: extras[key] for key in self.arguments if extras.get(key) is not None}
+        update = self.layers[index](graph, before(index, heard) if before else heard, **given)
+        if "anchors" in self.arguments:
+            update, extras["positions"] = update
+        elif "edge_states" in self.arguments:
+            update, extras["edge_states"] = update
+        if rows is not None:
+            x, update = x[:rows], update[:rows]
+        update = self.activations[index](update)
+        return x + update if self.settings.skip == "add" and x.shape == update.shape else update
+
+    def combine(self, states: Sequence[Tensor]) -> Tensor:
+        """Jumping knowledge over the input and every layer's output."""
+        how = self.settings.jumping
+        if how == "none":
+            return states[-1]
+        if how == "concat":
+            return torch.cat([*states], dim=1)
+        return functools.reduce(torch.add if how == "sum" else torch.maximum, states)

@@ -1,0 +1,26 @@
+"""Pictures, drawn without a screen and without touching pyplot's state."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from gnnx.files import atomic_write
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+@contextmanager
+def figure(path: str | os.PathLike[str], **options: Any) -> Iterator[Figure]:
+    """Give a `Figure`, made with `options`, and save it whole when the block ends."""
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"Cannot draw into {path}: end its name in {', '.join(_SUFFIXES)}.")
+    # Labels hold users' names, in which a dollar sign is no formula.
+    with atomic_write(path) as temporary, rc_context({"text.parse_math": False}):
+        drawing = Figure(**{"layout": "constrained", "dpi": 110} | options)
+        yield drawing
+        drawing.savefig(temporary)
