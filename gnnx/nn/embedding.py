@@ -66,7 +66,9 @@ class EdgeEmbedding(nn.Module):
         return ops.EdgeTerm(self.embed(self.combinations), rows)
 
 
-def edge_term(embedding: EdgeEmbedding | None, features: Tensor | None) -> ops.EdgeTerm | None:
+def edge_term(
+    embedding: EdgeEmbedding | None, features: Tensor | None, num_edges: int | None = None
+) -> ops.EdgeTerm | None:
     """Embed a layer's edge features, which it must get exactly if it was built for them."""
     if embedding is None and features is None:
         return None
@@ -74,4 +76,6 @@ def edge_term(embedding: EdgeEmbedding | None, features: Tensor | None) -> ops.E
         raise ValueError(
             "Pass edge features to a layer if, and only if, it was built with `edge_features`."
         )
+    if num_edges not in (None, len(features)):
+        raise ValueError(f"Got edge features for {len(features)} edges: give {num_edges}.")
     return embedding(features)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import Linear
+from gnnx.nn.degrees import checked_weight, degrees, symmetric_scale, times, unless_weighted
 from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
 from gnnx.structure import Structure, structure_of
 
@@ -41,7 +42,7 @@ class Convolution(nn.Module):
         self_weight: Tensor,
     ) -> Tensor:
         y = self.linear(x) if self.linear else x
-        term = edge_term(self.embed_edges, edge_features)
+        term = edge_term(self.embed_edges, edge_features, len(structure.edges))
         if term is None:
             out = ops.propagate(structure.edges, y, weight=weight, self_weight=self_weight)
             return out.add_(self.bias)
@@ -58,26 +59,26 @@ class GCNLayer(Convolution):
     Here y = W x, and d is the in-degree plus 1: the layer adds each node's loop itself. With
     `edge_features` (category counts, or a number of float columns) it is OGB's molecule GCN:
     y = W x + b, the message is ``relu(y[u] + embed(edge))``, and the node's own term is
-    ``relu(y[v] + r)`` for a learned r. With ``weight=False``, y = x.
+    ``relu(y[v] + r)`` for a learned r. With ``weight=False``, y = x. `edge_weight` multiplies an
+    edge's message, and is what the edge adds to the degree.
 
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
 
     def forward(
-        self, graph: dgl.DGLGraph, x: Tensor, edge_features: Tensor | None = None
+        self,
+        graph: dgl.DGLGraph,
+        x: Tensor,
+        edge_features: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         structure = structure_of(graph)
+        edge_weight = checked_weight(structure, edge_weight, x)
 
         def weights() -> tuple[Tensor, Tensor]:
-            degree = structure.in_degree + 1.0
-            by_edge = symmetric_scale(structure, degree)
-            return torch.from_numpy(by_edge).to(x.dtype), torch.from_numpy(1 / degree).to(x.dtype)
+            degree = degrees(structure, edge_weight, x.dtype) + 1
+            return times(symmetric_scale(structure, degree), edge_weight), 1 / degree
 
-        weight, self_weight = structure.derived(("gcn", x.dtype), weights)
-        return self.convolve(structure, x, edge_features, weight, self_weight)
-
-
-def symmetric_scale(structure: Structure, degree: np.ndarray) -> np.ndarray:
-    """1 / sqrt(degree[u] * degree[v]) for each edge."""
-    scale = degree**-0.5
-    return scale[structure.edges.src] * scale[structure.edges.dst]
+        weight, own = unless_weighted(structure, ("gcn", x.dtype), edge_weight, weights)
+        return self.convolve(structure, x, edge_features, weight, own)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import MLP
+from gnnx.nn.degrees import checked_weight
 from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
 from gnnx.structure import structure_of
 
@@ -16,8 +17,9 @@ class GINLayer(nn.Module):
         out[v] = mlp((1 + eps) * x[v] + sum of x[u] over edges u -> v)
 
     With `edge_features` (category counts, or a number of float columns) the message is
-    ``relu(x[u] + embed(edge))``, as in OGB's molecule models. The MLP is Linear, batch norm, ReLU,
-    Linear, through `hidden_dim`, by default twice `in_dim`. eps is learned from 0.
+    ``relu(x[u] + embed(edge))``, as in OGB's molecule models. `edge_weight` multiplies it. The MLP
+    is Linear, `norm`, `activation`, Linear, through `hidden_dim`, by default twice `in_dim`. eps is
+    learned from 0.
 
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
@@ -29,17 +31,24 @@ class GINLayer(nn.Module):
         *,
         hidden_dim: int | None = None,
         edge_features: FeatureSpec | None = None,
-        batch_norm: bool = True,
+        norm: str = "batch",
+        activation: str = "relu",
     ) -> None:
         super().__init__()
         self.eps = nn.Parameter(torch.zeros(1))
         self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
-        self.mlp = MLP(in_dim, hidden_dim or 2 * in_dim, out_dim, batch_norm=batch_norm)
+        self.mlp = MLP(in_dim, hidden_dim or 2 * in_dim, out_dim, norm=norm, function=activation)
 
     def forward(
-        self, graph: dgl.DGLGraph, x: Tensor, edge_features: Tensor | None = None
+        self,
+        graph: dgl.DGLGraph,
+        x: Tensor,
+        edge_features: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
         structure = structure_of(graph)
-        term = edge_term(self.embed_edges, edge_features)
-        self_weight = (1 + self.eps).expand(structure.num_nodes)
-        return self.mlp(ops.propagate(structure.edges, x, term=term, self_weight=self_weight))
+        edges, weight = structure.edges, checked_weight(structure, edge_weight, x)
+        term = edge_term(self.embed_edges, edge_features, len(edges))
+        own = (1 + self.eps).expand(structure.num_nodes)
+        return self.mlp(ops.propagate(edges, x, weight=weight, term=term, self_weight=own))

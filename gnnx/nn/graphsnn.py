@@ -1,65 +1,49 @@
 """GraphSNN (Wijesinghe and Wang, ICLR 2022): messages weighted by how neighbourhoods overlap."""
 
-import numpy as np
-import torch
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
-import gnnx_kernels as gk
 from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import MLP
+from gnnx.nn.degrees import checked_weight
 from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.nn.gcn import Convolution, symmetric_scale
+from gnnx.nn.gat import Attention
+from gnnx.nn.gcn import Convolution
+from gnnx.nn.overlap import OverlapWeights, presence
+from gnnx.nn.sage import SAGELayer
 from gnnx.structure import Structure, structure_of
 
 
-class OverlapWeights(nn.Module):
-    """GraphSNN's operator P: coefficient + 1 on each edge, gamma * (degree + 1) on the diagonal.
+class _Overlapping(nn.Module):
+    """Calls a layer's `convolve` with GraphSNN's weights."""
 
-    With `symmetric`, both sides are divided by the root of 2 * degree + 3.
-    """
+    weights: OverlapWeights
+    convolve: Callable[..., Tensor]
 
-    def __init__(self, lam: float, normalize: bool, symmetric: bool) -> None:
-        super().__init__()
-        self.gamma = nn.Parameter(torch.full((1,), 0.1))
-        self.lam = lam
-        self.normalize = normalize
-        self.symmetric = symmetric
-
-    def forward(self, structure: Structure, coefficients: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Return the weight of each edge and of each node's own state."""
-        dtype = self.gamma.dtype
-        key = ("graphsnn", self.symmetric, dtype)
-        scale, self_scale = structure.derived(key, lambda: self._scales(structure))
-        if coefficients is None:
-            key = ("coefficients", self.lam, self.normalize, dtype)  # type: ignore[assignment]
-            coefficients = structure.derived(key, lambda: self._coefficients(structure))
-        if coefficients.shape != scale.shape:
-            raise ValueError(
-                f"The coefficients have shape {tuple(coefficients.shape)}: give ({len(scale)},)."
-            )
-        return torch.addcmul(scale, scale, coefficients), self.gamma * self_scale
-
-    def _scales(self, structure: Structure) -> tuple[Tensor, Tensor]:
-        shares, degree = structure.edge_shares, structure.in_degree
-        if shares is None:
-            shares = np.ones(len(structure.edges))
-        else:
-            degree = np.bincount(structure.edges.dst, shares, structure.num_nodes)
-        own = degree + 1.0
-        if self.symmetric:
-            shares, own = shares * symmetric_scale(structure, 2 * own + 1), own / (2 * own + 1)
-        return torch.from_numpy(shares).to(self.gamma), torch.from_numpy(own).to(self.gamma)
-
-    def _coefficients(self, structure: Structure) -> Tensor:
-        edges = (structure.edges.src, structure.edges.dst)
-        coefficients = gk.structural_coefficients(
-            edges, lam=self.lam, normalize=self.normalize, num_nodes=structure.num_nodes
+    def forward(
+        self,
+        graph: dgl.DGLGraph,
+        x: Tensor,
+        edge_features: Tensor | None = None,
+        coefficients: Tensor | None = None,
+        *,
+        edge_weight: Tensor | None = None,
+    ) -> Tensor:
+        structure = structure_of(graph)
+        edge_weight = checked_weight(structure, edge_weight, x)
+        weight, own = self.weights(structure, coefficients, edge_weight)
+        return self.attend(
+            structure, self.convolve(structure, x, edge_features, weight, own), edge_weight
         )
-        return torch.from_numpy(coefficients).to(self.gamma)
+
+    def attend(self, structure: Structure, y: Tensor, edge_weight: Tensor | None) -> Tensor:
+        """What follows the weighted sum, which is nothing except over GAT."""
+        return y
 
 
-class GraphSNNLayer(nn.Module):
+class GraphSNNLayer(_Overlapping):
     """GraphSNN over GIN's layer.
 
         out[v] = mlp(gamma * (deg(v) + 1) * x[v] + sum of (A[v, u] + 1) * x[u] over neighbours u)
@@ -68,6 +52,9 @@ class GraphSNNLayer(nn.Module):
     unless `coefficients` gives it for each edge. gamma is learned from 0.1. Repeated edges and
     loops change nothing, and an edge with no reverse is refused. `edge_features` and the MLP are
     as in `GINLayer`, but `hidden_dim` defaults to `in_dim`.
+
+    With `edge_weight`, A is computed at each call from the edges of positive weight, and
+    `coefficients` is not read. The overlap counts have no gradient; all else does.
 
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
@@ -79,31 +66,30 @@ class GraphSNNLayer(nn.Module):
         *,
         hidden_dim: int | None = None,
         edge_features: FeatureSpec | None = None,
-        batch_norm: bool = True,
+        norm: str = "batch",
+        activation: str = "relu",
         lam: float = 1.0,
         normalize: bool = True,
     ) -> None:
         super().__init__()
-        self.weights = OverlapWeights(lam, normalize, symmetric=False)
+        self.weights = OverlapWeights(lam, normalize, "none")
         self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
-        self.mlp = MLP(in_dim, hidden_dim or in_dim, out_dim, batch_norm=batch_norm)
+        self.mlp = MLP(in_dim, hidden_dim or in_dim, out_dim, norm=norm, function=activation)
 
-    def forward(
+    def convolve(
         self,
-        graph: dgl.DGLGraph,
+        structure: Structure,
         x: Tensor,
-        edge_features: Tensor | None = None,
-        coefficients: Tensor | None = None,
+        edge_features: Tensor | None,
+        weight: Tensor,
+        own: Tensor,
     ) -> Tensor:
-        structure = structure_of(graph)
-        weight, own = self.weights(structure, coefficients)
-        term = edge_term(self.embed_edges, edge_features)
-        return self.mlp(
-            ops.propagate(structure.edges, x, weight=weight, term=term, self_weight=own)
-        )
+        edges = structure.edges
+        term = edge_term(self.embed_edges, edge_features, len(edges))
+        return self.mlp(ops.propagate(edges, x, weight=weight, term=term, self_weight=own))
 
 
-class GraphSNNGCNLayer(Convolution):
+class GraphSNNGCNLayer(_Overlapping, Convolution):
     """GraphSNN over GCN's layer.
 
         out = D^(-1/2) P D^(-1/2) x W + b,  D[v] = 2 * deg(v) + 3
@@ -124,14 +110,78 @@ class GraphSNNGCNLayer(Convolution):
         normalize: bool = True,
     ) -> None:
         super().__init__(in_dim, out_dim, edge_features=edge_features, weight=weight)
-        self.weights = OverlapWeights(lam, normalize, symmetric=True)
+        self.weights = OverlapWeights(lam, normalize, "symmetric")
 
-    def forward(
+
+class GraphSNNSAGELayer(_Overlapping, SAGELayer):
+    """GraphSNN over GraphSAGE's layer.
+
+        out[v] = W1 gamma * (deg(v) + 1) * x[v] + W2 (mean of (A[v, u] + 1) * x[u]) + b
+
+    A and gamma are as in `GraphSNNLayer`, and the other arguments as in `SAGELayer`.
+
+    Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
+    """
+
+    def __init__(
         self,
-        graph: dgl.DGLGraph,
-        x: Tensor,
-        edge_features: Tensor | None = None,
-        coefficients: Tensor | None = None,
-    ) -> Tensor:
-        structure = structure_of(graph)
-        return self.convolve(structure, x, edge_features, *self.weights(structure, coefficients))
+        in_dim: int,
+        out_dim: int,
+        *,
+        aggregator: str = "mean",
+        unit_length: bool = False,
+        edge_features: FeatureSpec | None = None,
+        weight: bool = True,
+        last: bool = False,
+        lam: float = 1.0,
+        normalize: bool = True,
+    ) -> None:
+        if aggregator != "mean":
+            raise ValueError(f"GraphSNN weights a mean, not the {aggregator}: set aggregator=mean.")
+        super().__init__(
+            in_dim,
+            out_dim,
+            unit_length=unit_length,
+            edge_features=edge_features,
+            weight=weight,
+            last=last,
+        )
+        self.weights = OverlapWeights(lam, normalize, "mean")
+
+
+class GraphSNNGATLayer(GraphSNNGCNLayer):
+    """GraphSNN over GAT's layer: `GraphSNNGCNLayer` gives y, and then in each head
+
+        out[v] = sum of softmax(elu(a . y[u] + c . y[v]))[u] * y[u] over v and its neighbours u
+
+    So one layer hears from two hops away. The other arguments are as in `GATLayer`.
+
+    Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
+    """
+
+    def __init__(
+        self,
+        in_dim: int,
+        out_dim: int,
+        *,
+        heads: int = 4,
+        attention_dropout: float = 0.0,
+        edge_features: FeatureSpec | None = None,
+        weight: bool = True,
+        last: bool = False,
+        lam: float = 1.0,
+        normalize: bool = True,
+    ) -> None:
+        attention = Attention(out_dim, heads, last, attention_dropout, nn.ELU())
+        super().__init__(
+            in_dim,
+            attention.width if weight else out_dim,
+            edge_features=edge_features,
+            weight=weight,
+            lam=lam,
+            normalize=normalize,
+        )
+        self.attention = attention
+
+    def attend(self, structure: Structure, y: Tensor, edge_weight: Tensor | None) -> Tensor:
+        return self.attention(structure, y, presence(structure, edge_weight, y.dtype))

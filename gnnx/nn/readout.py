@@ -32,13 +32,13 @@ class VirtualNode(nn.Module):
     """
 
     def __init__(
-        self, width: int, num_layers: int, *, batch_norm: bool = True, dropout: float = 0.0
+        self, width: int, num_layers: int, *, norm: str = "batch", dropout: float = 0.0
     ) -> None:
         super().__init__()
         self.initial = nn.Parameter(torch.zeros(width))
         self.updates = nn.ModuleList(
-            MLP(width, 2 * width, width, batch_norm=batch_norm).append(
-                Activation(width, batch_norm=batch_norm, dropout=dropout)
+            MLP(width, 2 * width, width, norm=norm).append(
+                Activation(width, norm=norm, dropout=dropout)
             )
             for _ in range(num_layers - 1)
         )

@@ -1,20 +1,31 @@
 """Fused operations with autograd. None of them stores a message for each edge."""
 
 from gnnx.ops.anchors import AnchorTable, anchor_messages
+from gnnx.ops.attention import attend
+from gnnx.ops.contrastive import contrastive_loss
+from gnnx.ops.gate import gated_mean
 from gnnx.ops.linear import SparseRows, check_categories, embedding_sum, linear
+from gnnx.ops.maximum import relu_max
+from gnnx.ops.moments import walk_moments
 from gnnx.ops.norm import norm_relu_dropout
 from gnnx.ops.pairs import pair_product
-from gnnx.ops.propagate import EdgeTerm, propagate
+from gnnx.ops.propagate import EdgeTerm, end_sums, propagate
 
 __all__ = [
     "AnchorTable",
     "EdgeTerm",
     "SparseRows",
     "anchor_messages",
+    "attend",
     "check_categories",
+    "contrastive_loss",
     "embedding_sum",
+    "end_sums",
+    "gated_mean",
     "linear",
     "norm_relu_dropout",
     "pair_product",
     "propagate",
+    "relu_max",
+    "walk_moments",
 ]

@@ -40,17 +40,14 @@ class SparseRows(NamedTuple):
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, through the faster of torch's float32 libraries."""
-    if (
-        _HAS_ONEDNN
-        and x.ndim == 2
-        and len(x) * weight.numel() >= _MIN_ONEDNN_WORK
-        and x.is_cpu
-        and x.dtype == weight.dtype == torch.float32
-        and x.shape[1] == weight.shape[1]
-        and torch.backends.mkldnn.enabled
-    ):
+    if _suits_onednn(x, weight):
         return _OnednnLinear.apply(x, weight, bias)
     return functional.linear(x, weight, bias)
+
+
+def product(x: Tensor, weight: Tensor) -> Tensor:
+    """``x @ weight.T`` as `linear` computes it, with no gradient, for a few shapes that recur."""
+    return _product(x, weight) if _suits_onednn(x, weight) else x @ weight.T
 
 
 def embedding_sum(table: Tensor, ids: np.ndarray, categories: Sequence[int]) -> Tensor:
@@ -77,6 +74,18 @@ def check_categories(ids: np.ndarray, categories: Sequence[int]) -> None:
             f"Feature {column} of row {row} is {ids[row, column]}: "
             f"use a category from 0 to {categories[column] - 1}."
         )
+
+
+def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    return (
+        _HAS_ONEDNN
+        and x.ndim == 2
+        and len(x) * weight.numel() >= _MIN_ONEDNN_WORK
+        and x.is_cpu
+        and x.dtype == weight.dtype == torch.float32
+        and x.shape[1] == weight.shape[1]
+        and torch.backends.mkldnn.enabled
+    )
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

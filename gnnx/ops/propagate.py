@@ -24,6 +24,13 @@ class EdgeTerm(NamedTuple):
     table: Tensor
     rows: np.ndarray | None = None
 
+    def by_edge(self) -> Tensor:
+        """A row for each edge."""
+        if self.rows is None:
+            return self.table
+        count = len(self.rows)
+        return propagate(Pattern(self.rows, np.arange(count), len(self.table), count), self.table)
+
 
 def propagate(
     edges: Pattern,
@@ -53,6 +60,29 @@ def propagate(
     return _Propagate.apply(x, weight, table, self_weight, base, edges, rows)
 
 
+def end_sums(edges: Pattern, x: Tensor, base: Tensor | None = None) -> Tensor:
+    """Return ``base[e] + x[u, :D] + x[v, D:]`` for each edge e: u -> v: (N, 2 D) -> (E, D)."""
+    width = matrix(x, "features", edges.ends.num_src // 2).shape[1]
+    return propagate(edges.ends, x.reshape(2 * len(x), width // 2), base=base)
+
+
+def term_arrays(
+    edges: Pattern, x: Array, table: Tensor | None, rows: Array | None
+) -> tuple[Array, Array]:
+    """An `EdgeTerm`, checked, as compiled loops read it. A part that is missing is empty."""
+    if table is None or rows is None:
+        return like(x, table, "edge features", len(edges), x.shape[1]), np.empty(0, np.int32)
+    if rows.shape != (len(edges),):
+        raise ValueError(f"Got edge features for {len(rows)} edges: give {len(edges)}.")
+    rows = checked_ids(rows, len(table), "edge feature row")
+    return like(x, table, "edge features", len(table), x.shape[1]), rows
+
+
+def table_copies(table: Array, rows: Array, bounds: Array) -> Array:
+    """Zeros for a term's gradient. If edges share its rows, each chunk gets a copy of its own."""
+    return np.zeros((len(bounds) - 1 if len(rows) else 1, *table.shape), table.dtype)
+
+
 class _Propagate(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -67,19 +97,11 @@ class _Propagate(torch.autograd.Function):
     ) -> Tensor:
         values = matrix(x, "features", edges.num_src)
         width = values.shape[1]
-        table_rows = len(edges)
-        if table is None or rows is None:
-            rows = np.empty(0, np.int32)
-        elif rows.shape != (len(edges),):
-            raise ValueError(f"Got edge features for {len(rows)} edges: give {len(edges)}.")
-        else:
-            table_rows = len(table)
         ctx.save_for_backward(x, weight, table, self_weight)  # so that torch notices in-place edits
         ctx.edges = edges
         ctx.operands = (
             like(values, weight, "edge weights", len(edges)),
-            like(values, table, "edge features", table_rows, width),
-            checked_ids(rows, table_rows, "edge feature row"),
+            *term_arrays(edges, values, table, rows),
             like(values, self_weight, "self weights", edges.num_dst),
         )
         start = like(values, base, "base rows", edges.num_dst, width)
@@ -98,8 +120,7 @@ class _Propagate(torch.autograd.Function):
         bounds = chunk_bounds(edges.num_src, values.shape[1], edges.by_src.indptr)
         grad_x = x.new_empty(x.shape)
         grad_weight = np.empty(len(weight) * wanted[1], values.dtype)
-        # Edges share the rows of a table, so each chunk then sums into a copy of its own.
-        grad_table = np.zeros((len(bounds) - 1 if len(rows) else 1, *table.shape), values.dtype)
+        grad_table = table_copies(table, rows, bounds)
         grad_self = np.empty(len(self_weight) * wanted[3], values.dtype)
         args = (*edges.by_src, values, *ctx.operands, matrix(grad, "gradients"))
         results = (grad_x.numpy(), grad_weight, grad_table, grad_self)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 import gnnx_kernels as gk
@@ -22,11 +23,19 @@ from gnnx.train.encode import edge_coefficients, node_encodings
 class EncodedGraphs:
     """A data set's message graph, with the kernels' results for exactly those edges."""
 
-    def __init__(self, dataset: Dataset, config: Config, show_progress: bool = False) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        config: Config,
+        show_progress: bool = False,
+        *,
+        cache: bool = True,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
         self.dataset = dataset
         with progress_bar("Encoding", show=show_progress) as report, gk.progress(report):
-            self.encodings = node_encodings(dataset, config)
-            self.coefficients = edge_coefficients(dataset, config)
+            self.encodings = node_encodings(dataset, config, cache, dtype)
+            self.coefficients = edge_coefficients(dataset, config, cache, dtype)
         self.node_offsets = offsets_of(dataset.graph_sizes)
         # Lower ends are sorted, and each graph's edges lie together.
         self.edge_offsets = 2 * np.searchsorted(dataset.src[::2], self.node_offsets)

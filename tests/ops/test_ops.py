@@ -16,7 +16,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from gnnx import ops
-from gnnx.ops import launch
+from gnnx.ops import exponential, launch
 from gnnx.structure import Pattern
 
 
@@ -83,6 +83,99 @@ def test_propagate_on_small_multigraphs(data, n, width, term_kind):
     check_propagate(n, src, dst, width, weighted, term_kind, with_self, with_base)
 
 
+def random_edges():
+    """A multigraph on 33 nodes with loops, whose last three nodes are isolated."""
+    src, dst = np.random.default_rng(0).integers(0, 30, (2, 120))
+    return Pattern(src, dst, 33, 33), torch.from_numpy(src), torch.from_numpy(dst)
+
+
+def with_term(x, src, kind):
+    """An edge term, the messages with it, and the tensors that they depend on."""
+    if kind is None:
+        return None, x[src], [x]
+    table = leaf(3 if kind == "shared" else len(src), x.shape[1])
+    term = ops.EdgeTerm(table, src.numpy() % 3 if kind == "shared" else None)
+    return term, (x[src] + (table[src % 3] if kind == "shared" else table)).relu(), [x, table]
+
+
+def summed(values, dst):
+    return torch.zeros(33, *values.shape[1:]).index_add(0, dst, values)
+
+
+@pytest.mark.parametrize("kind", [None, "shared", "own"])
+@pytest.mark.parametrize(("heads", "size", "weighted"), [(1, 70, False), (3, 5, True)])
+def test_attend(threads, kind, heads, size, weighted):
+    edges, src, dst = random_edges()
+    x, scores = leaf(33, heads * size), leaf(120, heads)
+    term, messages, inputs = with_term(x, src, kind)
+    weight = (torch.rand(120) + 0.1).requires_grad_() if weighted else None
+    torch.manual_seed(1)
+    mask = ops.norm_relu_dropout(torch.ones(1, 120 * heads), dropout=0.25).view(120, heads)
+    torch.manual_seed(1)
+    fused = ops.attend(edges, x, scores, weight=weight, term=term, dropout=0.25)
+    powers = scores.exp() * (weight[:, None] if weighted else 1)
+    shares = mask * powers / summed(powers, dst)[dst]
+    plain = summed(shares.repeat_interleave(size, dim=1) * messages, dst)
+    assert_same(fused, plain, [*inputs, scores, *[weight] * weighted])
+
+
+def test_attend_with_extreme_scores_and_absent_edges():
+    star = Pattern(np.array([0, 1, 2, 0]), np.array([0, 0, 0, 1]), 3, 2)
+    weight = torch.tensor([1.0, 1, 0, 0], requires_grad=True)
+    scores = torch.tensor([[-1e4], [-1e4], [1e4], [0]])
+    out = ops.attend(star, torch.tensor([[1.0], [3], [9]]), scores, weight=weight)
+    assert out.tolist() == [[2], [0]]
+    assert torch.autograd.grad(out.sum(), weight)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("kind", [None, "shared", "own"])
+def test_relu_max(threads, kind):
+    edges, src, dst = random_edges()
+    x = leaf(33, 70)
+    term, messages, inputs = with_term(x, src, kind)
+    rows = [torch.cat([torch.zeros(1, 70), messages[dst == v]]).max(0).values for v in range(33)]
+    assert_same(ops.relu_max(edges, x, term=term), torch.stack(rows), inputs)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_gated_mean_of_end_sums(threads, weighted):
+    edges, src, dst = random_edges()
+    x, ends, base = leaf(33, 70), leaf(33, 140), leaf(120, 70)
+    floor, weight = ((torch.rand(size) + 0.1).requires_grad_() for size in (33, 120))
+    scores = ops.end_sums(edges, ends, base)
+    fused = ops.gated_mean(edges, x, scores, floor, weight=weight if weighted else None)
+    gates = (base + ends[src, :70] + ends[dst, 70:]).sigmoid()
+    gates = gates * weight[:, None] if weighted else gates
+    plain = summed(gates * x[src], dst) / (summed(gates, dst) + floor[:, None])
+    assert_same(fused, plain, [x, ends, base, floor, *[weight] * weighted])
+
+
+def test_gradients_match_finite_differences():
+    torch.manual_seed(0)
+    edges = Pattern(np.array([0, 1, 2, 2, 1]), np.array([1, 0, 0, 0, 1]), 3, 3)
+
+    def all_three(x, table, scores, weight):
+        term = ops.EdgeTerm(table - 1)
+        return (
+            ops.attend(edges, x, scores, weight=weight, term=term),
+            ops.relu_max(edges, x, term=term),
+            ops.gated_mean(edges, x, table, weight[:3], weight=weight),
+        )
+
+    shapes = [(3, 4), (5, 4), (5, 2), (5,)]
+    inputs = [torch.rand(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(all_three, inputs)
+
+
+def test_the_vector_exponential_is_as_exact_as_float32():
+    values = np.linspace(-80, 80, 20001, dtype=np.float32)
+    compiled = numba.njit(lambda x: exponential.exp(x))
+    found = np.array([compiled(value) for value in values])
+    np.testing.assert_allclose(found, np.exp(values.astype(np.float64)), rtol=4e-7)
+    assert np.isnan(compiled(np.float32("nan")))
+    assert 0 < compiled(np.float32("-inf")) < 1e-30 < 1e30 < compiled(np.float32("inf")) < np.inf
+
+
 @pytest.mark.parametrize("relu", [False, True])
 @pytest.mark.parametrize("mode", ["train", "eval", "no norm"])
 def test_norm_relu_dropout(threads, mode, relu):
@@ -135,6 +228,9 @@ def test_nan_is_not_swallowed():
     edge = Pattern(np.array([0]), np.array([1]), 2, 2)
     assert ops.norm_relu_dropout(x)[0].isnan()
     assert ops.propagate(edge, x, term=ops.EdgeTerm(torch.zeros(1, 1)))[1].isnan()
+    assert ops.relu_max(edge, x)[1].isnan()
+    assert ops.attend(edge, torch.ones(2, 1), x[:1])[1].isnan()
+    assert ops.gated_mean(edge, torch.ones(2, 1), x[:1], torch.ones(2))[1].isnan()
 
 
 def test_embedding_sum(threads):
@@ -197,6 +293,11 @@ X = torch.ones(2, 3)
         (lambda: ops.propagate(EDGE, X, term=ops.EdgeTerm(X)), "edge features"),
         (lambda: ops.propagate(EDGE, X, term=ops.EdgeTerm(X, np.array([2]))), "row 2"),
         (lambda: ops.embedding_sum(X, np.array([[1, 0]]), (1, 1)), "Feature 0 of row 0 is 1"),
+        (lambda: ops.attend(EDGE, X, torch.ones(1, 2)), "2 heads cannot share 3"),
+        (lambda: ops.attend(EDGE, X, torch.ones(2, 3)), "scores"),
+        (lambda: ops.relu_max(EDGE, X, term=ops.EdgeTerm(X)), "edge features"),
+        (lambda: ops.gated_mean(EDGE, X, X, torch.ones(2)), "gate scores"),
+        (lambda: ops.gated_mean(EDGE, X, X[:1], torch.ones(1)), "floors"),
         (lambda: ops.pair_product(X, np.array([[0, 2]])), "id 2"),
         (lambda: ops.norm_relu_dropout(X, torch.nn.BatchNorm1d(2)), "norm's weights"),
         (lambda: ops.norm_relu_dropout(X, dropout=1.0), "below 1"),

@@ -1,0 +1,70 @@
+"""Edge weights, and the degrees that follow from them.
+
+A weight says how much of an edge is there: 1 is a plain edge and 0 is none.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from gnnx.structure import Structure
+
+T = TypeVar("T")
+
+
+def checked_weight(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor | None:
+    """Return `edge_weight` in the type of `x`, if each edge has a finite number from 0 up."""
+    if edge_weight is None:
+        return None
+    if edge_weight.shape != (len(structure.edges),):
+        raise ValueError(
+            f"The edge weights have shape {tuple(edge_weight.shape)}: "
+            f"give ({len(structure.edges)},)."
+        )
+    values = edge_weight.detach()
+    if not (usable := (values >= 0) & values.isfinite()).all():
+        raise ValueError(f"An edge has the weight {values[~usable][0]:g}: give 0 or more.")
+    return edge_weight.to(x.dtype)
+
+
+def unless_weighted(
+    structure: Structure, key: Hashable, edge_weight: Tensor | None, compute: Callable[[], T]
+) -> T:
+    """Compute something once for a graph, or at each call if it depends on edge weights."""
+    return structure.derived(key, compute) if edge_weight is None else compute()
+
+
+def degrees(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtype) -> Tensor:
+    """Each node's `in_degree`, in which an edge counts as its weight."""
+    degree = torch.tensor(structure.in_degree, dtype=dtype)
+    if edge_weight is None:
+        return degree
+    # A subgraph with its parent's degrees has edges outside it, which count as 1.
+    outside = degree - torch.from_numpy(structure.edges.by_dst.indptr).diff()
+    return outside.index_add(0, torch.from_numpy(structure.edges.dst), edge_weight)
+
+
+def shortfall(degree: Tensor) -> Tensor:
+    """How far each degree is below 1.
+
+    A mean jumps when a node's first edge gets any weight at all. With this added to its divisor it
+    grows with the weight instead, so that the gradient at 0 says what the edge would do.
+    """
+    return (1 - degree).relu()
+
+
+def at_destinations(structure: Structure, values: Tensor) -> Tensor:
+    return values.index_select(0, torch.from_numpy(structure.edges.dst))
+
+
+def symmetric_scale(structure: Structure, degree: Tensor) -> Tensor:
+    """1 / sqrt(degree[u] * degree[v]) for each edge."""
+    scale = degree.rsqrt()
+    at_sources = scale.index_select(0, torch.from_numpy(structure.edges.src))
+    return at_sources * at_destinations(structure, scale)
+
+
+def times(values: Tensor, edge_weight: Tensor | None) -> Tensor:
+    return values if edge_weight is None else values * edge_weight

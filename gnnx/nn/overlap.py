@@ -1,0 +1,98 @@
+"""The weights that GraphSNN gives to edges and to a node's own state."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import gnnx_kernels as gk
+from gnnx.nn.degrees import (
+    at_destinations,
+    degrees,
+    shortfall,
+    symmetric_scale,
+    times,
+    unless_weighted,
+)
+from gnnx.structure import Structure
+
+
+class OverlapWeights(nn.Module):
+    """GraphSNN's operator P: coefficient + 1 on each edge, gamma * (degree + 1) on the diagonal.
+
+    `scaling` is "none", "symmetric" (both sides are divided by the root of 2 * degree + 3) or
+    "mean" (an edge is divided by its destination's degree).
+    """
+
+    def __init__(self, lam: float, normalize: bool, scaling: str) -> None:
+        super().__init__()
+        self.gamma = nn.Parameter(torch.full((1,), 0.1))
+        self.lam = lam
+        self.normalize = normalize
+        self.scaling = scaling
+
+    def forward(
+        self, structure: Structure, coefficients: Tensor | None, edge_weight: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """Return the weight of each edge and of each node's own state."""
+        dtype = self.gamma.dtype
+        scale, self_scale = unless_weighted(
+            structure,
+            ("graphsnn", self.scaling, dtype),
+            edge_weight,
+            lambda: self._scales(structure, presence(structure, edge_weight, dtype)),
+        )
+        if edge_weight is not None:
+            coefficients = self._weighted_coefficients(structure, edge_weight)
+        elif coefficients is None:
+            coefficients = structure.derived(
+                ("coefficients", self.lam, self.normalize, dtype),
+                lambda: self._coefficients(structure, slice(None), self.normalize),
+            )
+        if coefficients.shape != scale.shape:
+            raise ValueError(
+                f"The coefficients have shape {tuple(coefficients.shape)}: give ({len(scale)},)."
+            )
+        return torch.addcmul(scale, scale, coefficients), self.gamma * self_scale
+
+    def _scales(self, structure: Structure, weight: Tensor | None) -> tuple[Tensor, Tensor]:
+        degree = degrees(structure, weight, self.gamma.dtype)
+        own = degree + 1
+        if self.scaling == "symmetric":
+            scale, own = symmetric_scale(structure, 2 * own + 1), own / (2 * own + 1)
+        elif self.scaling == "mean":
+            scale = at_destinations(structure, 1 / (degree + shortfall(degree)))
+        else:
+            scale = degree.new_ones(len(structure.edges))
+        return times(scale, weight), own
+
+    def _coefficients(
+        self, structure: Structure, chosen: np.ndarray | slice, normalize: bool
+    ) -> Tensor:
+        edges = (structure.edges.src[chosen], structure.edges.dst[chosen])
+        coefficients = gk.structural_coefficients(
+            edges, lam=self.lam, normalize=normalize, num_nodes=structure.num_nodes
+        )
+        return torch.from_numpy(coefficients).to(self.gamma)
+
+    def _weighted_coefficients(self, structure: Structure, edge_weight: Tensor) -> Tensor:
+        """Overlaps are counted over edges of positive weight. The others are in no triangle."""
+        lone, present = 2.0**self.lam / 2, edge_weight > 0
+        raw = torch.full_like(edge_weight, lone)
+        raw[present] = self._coefficients(structure, present.numpy(), normalize=False)
+        if not self.normalize:
+            return raw
+        totals = lone * shortfall(degrees(structure, edge_weight, raw.dtype))
+        totals = totals.index_add(0, torch.from_numpy(structure.edges.dst), raw * edge_weight)
+        return raw / at_destinations(structure, totals)
+
+
+def presence(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtype) -> Tensor | None:
+    """The edge weights that GraphSNN sees: the given ones, or those that undo repeats and loops."""
+    if structure.edge_shares is None:
+        return edge_weight
+    if edge_weight is not None:
+        raise ValueError(
+            "GraphSNN takes edge weights only on a graph without repeated edges or loops: "
+            "remove them with dgl.to_simple and dgl.remove_self_loop."
+        )
+    return torch.from_numpy(structure.edge_shares).to(dtype)

@@ -1,0 +1,107 @@
+"""The largest of each node's messages, column by column."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy import ndarray as Array
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from gnnx.ops.launch import chunk_bounds, gradient, matrix, row_loop, run_rows
+from gnnx.ops.propagate import EdgeTerm, table_copies, term_arrays
+from gnnx.structure import Pattern
+
+
+def relu_max(edges: Pattern, x: Tensor, *, term: EdgeTerm | None = None) -> Tensor:
+    """Return each column's largest ``relu(x[u] + term[e])`` over the edges e: u -> v.
+
+    A node with no edge gets zeros. In a tie, the first edge gets the gradient.
+
+    Shapes: x (num_src, D) -> (num_dst, D).
+
+    >>> star = Pattern(np.array([0, 1]), np.array([0, 0]), 2, 1)
+    >>> relu_max(star, torch.tensor([[1.0, -2.0], [3.0, -1.0]])).tolist()
+    [[3.0, 0.0]]
+    """
+    table, rows = term or (None, None)
+    return _ReluMax.apply(x, table, edges, rows)
+
+
+class _ReluMax(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, table: Tensor | None, edges: Pattern, rows: Array | None
+    ) -> Tensor:
+        values = matrix(x, "features", edges.num_src)
+        out = x.new_zeros(edges.num_dst, values.shape[1])
+        ctx.edges, ctx.term = edges, term_arrays(edges, values, table, rows)
+        ctx.winners = np.full(out.shape, -1, np.int32)
+        bounds = chunk_bounds(*out.shape, edges.by_dst.indptr)
+        run_rows(_forward, bounds, *edges.by_dst, values, *ctx.term, out.numpy(), ctx.winners)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        edges, (table, rows) = ctx.edges, ctx.term
+        grad_x = grad.new_zeros(edges.num_src, grad.shape[1])
+        bounds = chunk_bounds(*grad_x.shape, edges.by_src.indptr)
+        grad_table = table_copies(table, rows, bounds)
+        args = (*edges.by_src, rows, ctx.winners, matrix(grad, "gradients"))
+        run_rows(_backward, bounds, *args, grad_x.numpy(), grad_table)
+        return grad_x, gradient(grad_table.sum(axis=0), ctx.needs_input_grad[1]), None, None
+
+
+@row_loop
+def _forward(
+    chunk: int,
+    start: int,
+    stop: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    x: Array,
+    table: Array,
+    rows: Array,
+    out: Array,
+    winners: Array,
+) -> None:
+    for v in range(start, stop):
+        for p in range(indptr[v], indptr[v + 1]):
+            u, e = other[p], edge[p]
+            t = rows[e] if len(rows) else e
+            for j in range(x.shape[1]):
+                z = x[u, j] + table[t, j] if len(table) else x[u, j]
+                best, winner = out[v, j], winners[v, j]
+                wins = (z > best) | (z != z)  # a NaN must show
+                out[v, j] = z if wins else best
+                winners[v, j] = e if wins else winner
+
+
+@row_loop
+def _backward(
+    chunk: int,
+    start: int,
+    stop: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    rows: Array,
+    winners: Array,
+    grad: Array,
+    grad_x: Array,
+    grad_table: Array,
+) -> None:
+    zero = grad.dtype.type(0)
+    copy = chunk if len(rows) else 0
+    for u in range(start, stop):
+        for p in range(indptr[u], indptr[u + 1]):
+            v, e = other[p], edge[p]
+            t = rows[e] if len(rows) else e
+            for j in range(grad.shape[1]):
+                passed = grad[v, j]
+                passed = passed if winners[v, j] == e else zero
+                grad_x[u, j] += passed
+                if grad_table.shape[1]:
+                    grad_table[copy, t, j] += passed
