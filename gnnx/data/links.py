@@ -1,82 +1,122 @@
-"""Link tasks: holding edges out of a graph, and drawing pairs that are no edge."""
+"""Making link and pair tasks of a data set that has others."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from gnnx.data.dataset import Dataset, Pairs, pair_keys
+from gnnx.data.dataset import Dataset, Pairs
+from gnnx.data.pair_space import PairSpace, non_edges, sample_groups
+from gnnx.data.splits import SHARES, graphs_of, random_split, take_rows
 
-_VALID_SHARE, _TEST_SHARE = 0.05, 0.10
-_MAX_DRAW = 1 << 24
-
-
-class NonEdges:
-    """Draws uniform pairs of distinct nodes that a data set's graph does not join."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.num_nodes = dataset.num_nodes
-        keys = pair_keys(dataset.src[::2], dataset.dst[::2], self.num_nodes)
-        self.keys = np.append(np.sort(keys), self.num_nodes**2)  # the last ends every search
-        self.count = self.num_nodes * (self.num_nodes - 1) // 2 - dataset.num_edges
-        if not self.count:
-            raise ValueError(f"{dataset.name} joins every pair, so it has no link to predict.")
-
-    def draw(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        """Return `size` pairs, drawn independently, in the order of their lower node."""
-        found = np.empty(0, np.int64)
-        while len(found) < size:
-            tries = int(1.1 * (size - len(found)) * self.num_nodes**2 / (2 * self.count)) + 16
-            first, second = rng.integers(self.num_nodes, size=(2, min(tries, _MAX_DRAW)))
-            keys = np.sort(pair_keys(first, second, self.num_nodes)[first != second])
-            found = np.append(found, keys[self.keys[np.searchsorted(self.keys, keys)] != keys])
-        return np.stack(np.divmod(found[_subset(len(found), size, rng)], self.num_nodes), axis=1)
+LINK_SHARES = (0.85, 0.05, 0.10)
+MAX_POSITIVE_PAIRS = 1 << 17
 
 
 def keep_edges(dataset: Dataset, keep: np.ndarray) -> Dataset:
     """Return `dataset` with the undirected edges that the mask `keep` marks."""
     both_ways = np.repeat(keep, 2)
-    features = dataset.edge_features
     return replace(
         dataset,
         src=dataset.src[both_ways],
         dst=dataset.dst[both_ways],
-        edge_features=features and replace(features, values=features.values[both_ways]),
+        edge_features=take_rows(dataset.edge_features, both_ways),
     )
 
 
-def as_link_dataset(dataset: Dataset, seed: int) -> Dataset:
-    """Hold out 5% of a graph's edges for validation and 10% for test, with as many non-edges."""
+def edge_pairs(dataset: Dataset) -> np.ndarray:
+    """Each undirected edge once, shape (edges, 2)."""
+    return dataset.src.reshape(-1, 2)
+
+
+def as_link_dataset(dataset: Dataset, seed: int, shares: Sequence[float] = LINK_SHARES) -> Dataset:
+    """Hold out random edges for validation and test, each with a non-edge of the same graph.
+
+    A graph that runs out of non-edges, as a clique does, keeps its other edges for training.
+    """
     rng = np.random.default_rng(seed)
-    num_valid, num_test = (int(share * dataset.num_edges) for share in (_VALID_SHARE, _TEST_SHARE))
-    count = num_valid + num_test
-    non_edges = NonEdges(dataset)
-    if not num_valid or non_edges.count < 2 * count:
-        raise ValueError(
-            f"{dataset.name} has {dataset.num_edges} edges and {non_edges.count} other pairs, "
-            "too few to hold some of each out: use a larger graph."
-        )
-    negative = np.empty((0, 2), np.int64)
-    while len(negative) < count:
-        negative = np.unique(np.vstack([negative, non_edges.draw(count, rng)]), axis=0)
-    negative = rng.permutation(negative)[:count]
-    held = rng.choice(dataset.num_edges, count, replace=False)
-    positive = np.stack([dataset.src[2 * held], dataset.dst[2 * held]], axis=1)
-    keep = np.ones(dataset.num_edges, bool)
-    keep[held] = False
+    edges, others = edge_pairs(dataset), non_edges(dataset)
+    graphs = graphs_of(dataset, edges[:, 0])
+    too_few = ValueError(
+        f"{dataset.name} has {len(edges)} edges and {others.sizes.sum()} other pairs, "
+        "too few to hold some of each out: use a larger graph."
+    )
+    if len(edges) * min(shares) < 1 and min(shares) > 0:
+        raise too_few
+    split = random_split(len(edges), shares, seed)
+    wanted = np.concatenate([split["valid"], split["test"]])
+    counts = np.minimum(np.bincount(graphs[wanted], minlength=dataset.num_graphs), others.sizes)
+    chosen = sample_groups(graphs[wanted], counts, rng)
+    is_valid = chosen < len(split["valid"])
+    if is_valid.all() or not is_valid.any():
+        raise too_few
+    positive, negative = edges[wanted[chosen]], others.draw_distinct(counts, rng)
+    keep = np.zeros(len(edges), bool)
+    keep[split["train"]] = keep[wanted] = True
+    keep[wanted[chosen]] = False
     return replace(
-        keep_edges(dataset, keep),
+        _without_labels(keep_edges(dataset, keep)),
         task="link",
-        metric="rocauc",
-        labels=None,
-        split={},
         held_out={
-            "valid": Pairs(positive[:num_valid], negative[:num_valid]),
-            "test": Pairs(positive[num_valid:], negative[num_valid:]),
+            "valid": Pairs(positive[is_valid], negative[is_valid]),
+            "test": Pairs(positive[~is_valid], negative[~is_valid]),
         },
     )
 
 
-def _subset(total: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    chosen = np.ones(total, bool)
-    chosen[rng.choice(total, total - size, replace=False)] = False
-    return chosen
+def as_pair_dataset(dataset: Dataset, seed: int, shares: Sequence[float] = SHARES) -> Dataset:
+    """Ask of two nodes of one graph whether they have the same class. The graph stays whole.
+
+    Each graph gives as many pairs that do as pairs that do not: all of the rarer kind, or a
+    sample where that would be over `MAX_POSITIVE_PAIRS` in all.
+    """
+    labels = dataset.labels
+    if dataset.task != "node" or labels is None or labels.shape[1] > 1 or dataset.metric == "rmse":
+        raise ValueError(
+            f"{dataset.name} has neither labelled pairs nor one class for each node, so it has no "
+            f"pair task: use --task {dataset.task}."
+        )
+    same, different = _by_class(dataset, labels[:, 0])
+    counts = np.minimum(same.sizes, different.sizes)
+    if not counts.any():
+        raise ValueError(
+            f"No graph of {dataset.name} has both two nodes of one class and two of different "
+            "classes, so it has no pair task: use --task node."
+        )
+    if counts.sum() > MAX_POSITIVE_PAIRS:
+        ends = np.rint(MAX_POSITIVE_PAIRS * (np.cumsum(counts) / counts.sum())).astype(np.int64)
+        counts = np.minimum(counts, np.diff(ends, prepend=0))
+    rng = np.random.default_rng(seed)
+    pairs = np.vstack([same.draw_distinct(counts, rng), different.draw_distinct(counts, rng)])
+    # The spaces list a pair's lower class first, which a model must not learn from.
+    pairs = rng.permuted(pairs, axis=1)
+    half = len(pairs) // 2
+    split = random_split(half, shares, seed, graphs_of(dataset, pairs[:half, 0]))
+    return replace(
+        _without_labels(dataset),
+        task="pair",
+        pairs=pairs,
+        labels=(np.arange(len(pairs)) < half).astype(np.float32)[:, None],
+        split={part: np.concatenate([ids, ids + half]) for part, ids in split.items()},
+    )
+
+
+def _by_class(dataset: Dataset, classes: np.ndarray) -> tuple[PairSpace, PairSpace]:
+    """The pairs of labelled nodes that share their class, and those that do not."""
+    nodes = np.flatnonzero(~np.isnan(classes))
+    graphs = graphs_of(dataset, nodes)
+    nodes = nodes[np.lexsort((classes[nodes], graphs))]
+    starts_run = (np.diff(graphs, prepend=-1) != 0) | (np.diff(classes[nodes], prepend=np.nan) != 0)
+    runs = np.cumsum(starts_run)
+    class_end, graph_end = (np.searchsorted(keys, keys, side="right") for keys in (runs, graphs))
+    sizes = np.bincount(graphs, minlength=dataset.num_graphs)
+    return (
+        PairSpace(sizes, nodes, np.arange(len(nodes)) + 1, class_end),
+        PairSpace(sizes, nodes, class_end, graph_end),
+    )
+
+
+def _without_labels(dataset: Dataset) -> Dataset:
+    return replace(
+        dataset, metric="rocauc", labels=None, pairs=None, split={}, folds=(), classes=()
+    )

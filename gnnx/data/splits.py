@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 
 from gnnx.data.dataset import PARTS, Dataset, Features, Split, offsets_of
 
+SHARES = (0.8, 0.1, 0.1)
 _VALID_SHARE_OF_FOLD = 0.1
 
 
@@ -99,14 +100,14 @@ def graphs_of(dataset: Dataset, nodes: np.ndarray) -> np.ndarray:
 
 
 def largest_component(dataset: Dataset) -> Dataset:
-    """Return the largest connected part of a node set's one graph, with its nodes renumbered.
+    """Return the largest connected part of a data set's one graph, with its nodes renumbered.
 
     They keep their order, which `largest_component_nodes` lists. Of equal parts, the first wins.
     """
-    if dataset.task != "node" or dataset.num_graphs != 1:
+    if dataset.num_graphs != 1 or dataset.task not in ("node", "link") or dataset.held_out:
         raise ValueError(
-            f"largest_component is for one graph with node labels, which {dataset.name} is not: "
-            "leave it out."
+            "largest_component is for one graph without a split of its pairs, which "
+            f"{dataset.name} is not: leave it out."
         )
     nodes = largest_component_nodes(dataset)
     new_id = np.full(dataset.num_nodes, -1, np.int32)

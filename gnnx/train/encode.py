@@ -1,6 +1,7 @@
 """Running the kernels once over a whole data set, and turning their results into model input."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 import gnnx_kernels as gk
 from gnnx.data import Dataset
@@ -11,52 +12,65 @@ from gnnx.transforms import encodings as kernels
 _POOLED_SIZES = 8
 
 
-def node_encodings(dataset: Dataset, config: Config) -> np.ndarray | None:
-    """The columns of all the run's encodings, as float32."""
-    blocks = [_columns(name, dataset, config) for name in config.node_encodings]
-    return np.hstack(blocks, dtype=np.float32) if blocks else None
+def node_encodings(
+    dataset: Dataset, config: Config, cache: bool = True, dtype: DTypeLike = np.float32
+) -> np.ndarray | None:
+    """The columns of all the run's encodings. `cache` is for graphs that recur."""
+    blocks = [_columns(name, dataset, config, cache, dtype) for name in config.node_encodings]
+    return np.hstack(blocks, dtype=dtype) if blocks else None
 
 
-def edge_coefficients(dataset: Dataset, config: Config) -> np.ndarray | None:
+def edge_coefficients(
+    dataset: Dataset, config: Config, cache: bool = True, dtype: DTypeLike = np.float32
+) -> np.ndarray | None:
     if not config.entry.coefficients:
         return None
     encoding = kernels.Coefficients(config.lam, config.normalize)
-    return _result(encoding, "coefficients", dataset).astype(np.float32)
+    return _results(encoding, dataset, cache)["coefficients"].astype(dtype)
 
 
 def anchor_encoding(config: Config) -> kernels.Anchors:
     return kernels.Anchors(config.anchor_copies, config.max_hops, config.data_seed)
 
 
-def _columns(name: str, dataset: Dataset, config: Config) -> np.ndarray:
+def closeness(hops: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """1 / (hops + 1), and 0 where `hops` is -1."""
+    return np.divide(1, hops + 1, out=np.zeros(hops.shape, dtype), where=hops >= 0, dtype=dtype)
+
+
+def _columns(
+    name: str, dataset: Dataset, config: Config, cache: bool, dtype: DTypeLike
+) -> np.ndarray:
+    if name == "degree":
+        return np.log1p(np.bincount(dataset.src, minlength=dataset.num_nodes))[:, None]
     if name == "anchors":
-        distance = _result(anchor_encoding(config), "distance", dataset)
-        closeness = np.zeros(distance.shape, np.float32)
-        np.divide(1, distance + 1, out=closeness, where=distance >= 0, dtype=np.float32)
-        if dataset.task == "graph":
-            return _pool_by_set_size(closeness, dataset.graph_sizes, config.anchor_copies)
-        return closeness
+        columns = closeness(_results(anchor_encoding(config), dataset, cache)["distance"], dtype)
+        if dataset.task == "graph" or dataset.num_graphs > 1:
+            return _pool_by_set_size(columns, dataset.graph_sizes, config.anchor_copies)
+        return columns
     encoding, key = {
         "walks": (kernels.Walks(config.walk_length), "walks"),
         "cycles": (kernels.Cycles(config.cycle_length), "cycles"),
         "returns": (kernels.Returns(config.return_length), "returns"),
         "identity": (kernels.Returns(config.identity_length, self_loops=True), "returns"),
     }[name]
-    values = _result(encoding, key, dataset)
+    values = _results(encoding, dataset, cache)[key]
     return values if key == "returns" else np.log1p(values, dtype=np.float64)
 
 
-def _result(encoding: kernels.Encoding, key: str, dataset: Dataset) -> np.ndarray:
-    return kernels.encode_cached(encoding, dataset.src, dataset.dst, dataset.graph_sizes)[key]
+def _results(encoding: kernels.Encoding, dataset: Dataset, cache: bool) -> kernels.Arrays:
+    if cache:
+        return kernels.encode_cached(encoding, dataset.src, dataset.dst, dataset.graph_sizes)
+    return encoding.compute((dataset.src, dataset.dst), dataset.graph_sizes)
 
 
-def _pool_by_set_size(closeness: np.ndarray, graph_sizes: np.ndarray, copies: int) -> np.ndarray:
+def _pool_by_set_size(columns: np.ndarray, graph_sizes: np.ndarray, copies: int) -> np.ndarray:
     """Average over the sets of each size, smallest first: only that means the same in any graph."""
-    pooled = np.zeros((len(closeness), _POOLED_SIZES), np.float32)
+    pooled = np.zeros((len(columns), _POOLED_SIZES), columns.dtype)
     levels, sets_per_level = gk.anchor_set_levels(graph_sizes, copies=copies)
     for count in np.unique(levels[graph_sizes > 0]):
         sets = sets_per_level[levels == count].max()
         nodes = np.repeat(levels == count, graph_sizes)
-        means = closeness[nodes, : count * sets].reshape(-1, count, sets).mean(axis=2)
+        means = columns[nodes, : count * sets].reshape(-1, count, sets).mean(axis=2)
         pooled[nodes, :count] = means[:, ::-1][:, :_POOLED_SIZES]
     return pooled

@@ -8,16 +8,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from gnnx.data import metrics
-from gnnx.data.links import NonEdges, keep_edges
-from gnnx.models import Network
-from gnnx.train.batches import EncodedGraphs, even_batches
+from gnnx.data.links import edge_pairs, keep_edges
+from gnnx.data.pair_space import non_edges
+from gnnx.data.splits import graphs_of
+from gnnx.models import BaseNetwork
+from gnnx.train.baselines import pair_heuristics
+from gnnx.train.batches import EncodedGraphs
+from gnnx.train.targets import check_pairs, inputs_around, pair_batches, predict_pairs
 from gnnx.train.tasks import Task, finite
-
-_EVALUATION_PAIRS = 1 << 14
 
 
 class LinkTask(Task):
-    """Each step scores a batch of training edges against as many new non-edges.
+    """Each step scores a batch of training edges against as many new non-edges of their graphs.
 
     A model that reads distances, walks or overlaps could tell that a training edge is there, which
     it never can for a held-out one. With `target_folds`, the training edges are dealt into that
@@ -27,6 +29,7 @@ class LinkTask(Task):
     def check_data(self) -> None:
         for pairs in self.dataset.held_out.values():
             metrics.check_pair_counts(self.dataset.metric, *map(len, pairs))
+            check_pairs(self.dataset, np.vstack(pairs))
         needed = self.config.target_folds or 1
         if self.dataset.num_edges < needed:
             raise ValueError(
@@ -36,8 +39,10 @@ class LinkTask(Task):
 
     def prepare(self, show_progress: bool) -> None:
         data, config = self.dataset, self.config
-        self.non_edges = NonEdges(data)
-        edges = np.stack([data.src[::2], data.dst[::2]], axis=1)
+        self.non_edges = non_edges(data)
+        if not self.non_edges.sizes.any():
+            raise ValueError(f"{data.name} joins every pair, so it has no link to predict.")
+        edges = edge_pairs(data)
         self.folds = [(self.graphs, edges)]
         if config.target_folds:
             order = np.random.default_rng(config.data_seed).permutation(len(edges))
@@ -46,26 +51,44 @@ class LinkTask(Task):
                 (EncodedGraphs(keep_edges(data, ~hidden), config, show_progress), edges[hidden])
                 for hidden in masks
             ]
-        self.steps_per_epoch = sum(-(-len(pairs) // config.batch_size) for _, pairs in self.folds)
+        self.steps_per_epoch = len(self._steps(np.random.default_rng(0)))
+        if data.num_graphs > 1:
+            self.notes.append("Edges are held out within each graph, and no graph is held out.")
 
-    def losses(self, network: Network, rng: np.random.Generator) -> Iterator[Tensor]:
-        steps = [
-            (graphs, targets[batch])
-            for graphs, targets in self.folds
-            for batch in even_batches(rng.permutation(len(targets)), self.config.batch_size)
-        ]
+    def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
+        steps = self._steps(rng)
         for step in rng.permutation(len(steps)):
             graphs, positive = steps[step]
-            pairs = np.vstack([positive, self.non_edges.draw(len(positive), rng)])
-            logits = network.score_pairs(network(graphs.whole), pairs)
+            negative = self.non_edges.draw(graphs_of(self.dataset, positive[:, 0]), rng)
+            inputs, pairs = inputs_around(graphs, np.vstack([positive, negative]))
+            logits = network.score_pairs(network(inputs), pairs)[:, 0]
             is_edge = (torch.arange(len(pairs)) < len(positive)).float()
             yield 2 * functional.binary_cross_entropy_with_logits(logits, is_edge)
 
-    def score(self, network: Network, part: str) -> float:
-        states = network(self.graphs.whole)
+    def score(self, network: BaseNetwork, part: str) -> float:
+        pairs = np.vstack(self.dataset.held_out[part])
+        logits = predict_pairs(network, self.graphs, pairs, self.config.batch_size)
+        return self._metric(part, finite(logits)[:, 0])
 
-        def logits(pairs: np.ndarray) -> np.ndarray:
-            batches = even_batches(pairs, _EVALUATION_PAIRS)
-            return finite(torch.cat([network.score_pairs(states, batch) for batch in batches]))
+    def baselines(self) -> dict[str, dict[str, float]]:
+        data = self.dataset
+        values = pair_heuristics(
+            data, {part: np.vstack(own) for part, own in data.held_out.items()}
+        )
+        return {
+            name: {part: self._metric(part, own) for part, own in parts.items()}
+            for name, parts in values.items()
+        }
 
-        return metrics.score_pairs(self.dataset.metric, *map(logits, self.dataset.held_out[part]))
+    def _steps(self, rng: np.random.Generator) -> list[tuple[EncodedGraphs, np.ndarray]]:
+        """The graph and the positive pairs of each step of an epoch."""
+        return [
+            (graphs, edges[rows])
+            for graphs, edges in self.folds
+            for rows in pair_batches(self.dataset, edges, self.config.batch_size, rng)
+        ]
+
+    def _metric(self, part: str, scores: np.ndarray) -> float:
+        """The metric of one score for each positive pair of `part`, then each negative."""
+        positives = len(self.dataset.held_out[part].positive)
+        return metrics.score_pairs(self.dataset.metric, scores[:positives], scores[positives:])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,10 +10,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from gnnx.data import Dataset, metrics
-from gnnx.models import Network
-from gnnx.models.encoder import Scaling
+from gnnx.models import BaseNetwork, Problem, build_network
+from gnnx.models.base import Scaling
 from gnnx.train.batches import EncodedGraphs, even_batches
 from gnnx.train.config import Config
+from gnnx.train.targets import by_graphs, in_row_order, inputs_around, nodes_around
 
 _EVALUATION_GRAPHS = 256
 _MAX_CLASSES = 2**16
@@ -40,18 +42,36 @@ class Task(ABC):
         """Make what all seeds share."""
 
     @abstractmethod
-    def losses(self, network: Network, rng: np.random.Generator) -> Iterator[Tensor]:
+    def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         """Yield the loss of each of an epoch's `steps_per_epoch` steps."""
 
     @abstractmethod
-    def score(self, network: Network, part: str) -> float:
+    def score(self, network: BaseNetwork, part: str) -> float:
         """The metric on "valid" or "test"."""
 
-    def new_network(self) -> Network:
-        network = Network(self.config, self.graphs.problem(self.outputs))
+    def baselines(self) -> dict[str, dict[str, float]]:
+        """The "valid" and "test" scores of methods that need no training, by name."""
+        return {}
+
+    def new_network(self) -> BaseNetwork:
+        network = build_network(self.config, self.problem())
         if self.graphs.encodings is not None:
-            _fit(network.encoder.scaling, self.graphs.encodings[self.training_nodes()])
+            _fit(network.scaling, self.graphs.encodings[self.training_nodes()])
         return network
+
+    def problem(self) -> Problem:
+        """Nodes without features learn a vector each on one graph, and share one on many."""
+        problem, vectors = self.graphs.problem(self.outputs), self.config.node_vectors
+        if vectors and problem.node_features not in (None, (1,)):
+            raise ValueError(
+                f"node_vectors is for nodes without features, and those of {self.dataset.name} "
+                "have some: leave it out."
+            )
+        if vectors:
+            return replace(problem, node_features=None)
+        if vectors is None and self.dataset.num_graphs == 1:
+            return problem
+        return replace(problem, num_nodes=1)
 
     def training_nodes(self) -> np.ndarray | slice:
         """The nodes that pass messages in training."""
@@ -63,8 +83,14 @@ class LabelTask(Task):
 
     def check_data(self) -> None:
         data, metric = self.dataset, self.dataset.metric
-        assert data.labels is not None
+        if data.labels is None:
+            raise ValueError(f"{data.name} has no {data.task} labels: use --task link.")
         self.labels = data.labels
+        if metric == "acc" and self.labels.shape[1] > 1:
+            raise ValueError(
+                f"{data.name} has {self.labels.shape[1]} columns of classes, but acc scores one: "
+                "keep one column, or make each 0 or 1 and score them by rocauc."
+            )
         known = np.unique(self.labels[~np.isnan(self.labels)])
         self.outputs = self.labels.shape[1]
         if metric != "rmse":
@@ -75,7 +101,7 @@ class LabelTask(Task):
                     f"0 to {limit - 1}: correct it, or leave it empty if it is unknown."
                 )
         if metric == "acc":
-            self.outputs = int(known.max(initial=0)) + 1
+            self.outputs = max(int(known.max(initial=0)) + 1, len(data.classes))
         for part, ids in data.split.items():
             scorable = metrics.scorable_tasks(metric, self.labels[ids])
             lack = "both classes" if metric in ("rocauc", "ap") else "any label"
@@ -91,16 +117,16 @@ class LabelTask(Task):
                 )
 
     @abstractmethod
-    def predict(self, network: Network, ids: np.ndarray) -> Tensor:
-        """The outputs for these nodes or graphs."""
+    def predict(self, network: BaseNetwork, ids: np.ndarray) -> Tensor:
+        """The outputs for these nodes, pairs or graphs."""
 
-    def new_network(self) -> Network:
+    def new_network(self) -> BaseNetwork:
         network = super().new_network()
         if self.dataset.metric == "rmse":
             _fit(network.targets, self.labels[self.dataset.split["train"]])
         return network
 
-    def loss(self, network: Network, outputs: Tensor, ids: np.ndarray) -> Tensor:
+    def loss(self, network: BaseNetwork, outputs: Tensor, ids: np.ndarray) -> Tensor:
         labels = torch.from_numpy(self.labels[ids])
         known = ~labels.isnan()
         labels = labels.nan_to_num()
@@ -112,21 +138,34 @@ class LabelTask(Task):
             each = functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
         return (each * known).sum() / known.sum().clamp(min=1)
 
-    def score(self, network: Network, part: str) -> float:
+    def score(self, network: BaseNetwork, part: str) -> float:
         ids = self.dataset.split[part]
         outputs = finite(self.predict(network, ids))
         return metrics.score_labels(self.dataset.metric, self.labels[ids], outputs)
 
 
 class NodeTask(LabelTask):
-    """One step an epoch, on the whole graph."""
+    """One step an epoch on one graph, or shuffled batches of the graphs with training nodes."""
 
-    def predict(self, network: Network, ids: np.ndarray) -> Tensor:
-        return network(self.graphs.whole).index_select(0, torch.from_numpy(ids))
+    def prepare(self, show_progress: bool) -> None:
+        self.steps_per_epoch = len(self.batches(self.dataset.split["train"]))
 
-    def losses(self, network: Network, rng: np.random.Generator) -> Iterator[Tensor]:
-        ids = self.dataset.split["train"]
-        yield self.loss(network, self.predict(network, ids), ids)
+    def batches(self, ids: np.ndarray, rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        return by_graphs(self.dataset, ids, self.config.batch_size, rng)
+
+    def predict(self, network: BaseNetwork, ids: np.ndarray) -> Tensor:
+        batches = self.batches(ids)
+        parts = [network.predict_nodes(*inputs_around(self.graphs, ids[rows])) for rows in batches]
+        return in_row_order(parts, batches)
+
+    def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
+        train = self.dataset.split["train"]
+        for rows in self.batches(train, rng):
+            outputs = network.predict_nodes(*inputs_around(self.graphs, train[rows]))
+            yield self.loss(network, outputs, train[rows])
+
+    def training_nodes(self) -> np.ndarray | slice:
+        return nodes_around(self.graphs, self.dataset.split["train"])
 
 
 class GraphTask(LabelTask):
@@ -135,11 +174,11 @@ class GraphTask(LabelTask):
     def prepare(self, show_progress: bool) -> None:
         self.steps_per_epoch = -(-len(self.dataset.split["train"]) // self.config.batch_size)
 
-    def predict(self, network: Network, ids: np.ndarray) -> Tensor:
+    def predict(self, network: BaseNetwork, ids: np.ndarray) -> Tensor:
         batches = even_batches(ids, _EVALUATION_GRAPHS)
         return torch.cat([network(self.graphs.batch(batch)) for batch in batches])
 
-    def losses(self, network: Network, rng: np.random.Generator) -> Iterator[Tensor]:
+    def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         order = rng.permutation(self.dataset.split["train"])
         for batch in even_batches(order, self.config.batch_size):
             yield self.loss(network, network(self.graphs.batch(batch)), batch)

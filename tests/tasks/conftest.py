@@ -1,0 +1,1 @@
+from tests.data.conftest import data_root  # noqa: F401
