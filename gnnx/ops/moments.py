@@ -1,0 +1,207 @@
+"""The small matrices that sum up each graph's walks, made one graph at a time."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy import ndarray as Array
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.structure import Structure
+from gnnx_kernels.runtime import jit
+
+
+def walk_moments(
+    structure: Structure, left: Tensor, right: Tensor, steps: int, weight: Tensor | None = None
+) -> Tensor:
+    """Return ``left.T @ A**p @ right`` over the nodes of each graph, for p from 0 to `steps`.
+
+    ``A[v, u]`` is the total weight of the edges u -> v. Walk counts grow as degree**p, so the
+    work and the result are in float64. No power is stored for the backward pass, and scratch is
+    O(largest graph x steps x width) a thread. Every tensor gets its gradient.
+
+    Shapes: left (N, C); right (N, D); weight (E,) -> (steps + 1, graphs, C, D).
+
+    >>> path = Structure(np.array([0, 1, 1, 2]), np.array([1, 0, 2, 1]), np.array([3]))
+    >>> walk_moments(path, torch.ones(3, 1), torch.ones(3, 1), 3).flatten().tolist()
+    [3.0, 4.0, 6.0, 8.0]
+    """
+    if steps < 0:
+        raise ValueError(f"Cannot take walks of {steps} steps: give 0 or more.")
+    return _WalkMoments.apply(left, right, weight, structure, steps)
+
+
+def _node_offsets(structure: Structure) -> Array:
+    """Where each graph starts. The loops index by it, so no edge may join two graphs."""
+    sizes, edges = structure.graph_sizes, structure.edges
+    owner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    if (owner.take(edges.src) != owner.take(edges.dst)).any():
+        raise ValueError("An edge joins two graphs of the batch: make it with dgl.batch.")
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+class _WalkMoments(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        left: Tensor,
+        right: Tensor,
+        weight: Tensor | None,
+        structure: Structure,
+        steps: int,
+    ) -> Tensor:
+        x, y = (
+            matrix(side, "features", structure.num_nodes).astype(np.float64)
+            for side in (left, right)
+        )
+        weights = like(x, weight, "edge weights", len(structure.edges)).copy()
+        offsets = structure.derived("checked node offsets", lambda: _node_offsets(structure))
+        out = np.empty((steps + 1, len(offsets) - 1, x.shape[1], y.shape[1]))
+        # A node costs a multiply-add for each moment, of which about eight fit in an op's unit.
+        ctx.bounds = chunk_bounds(out.shape[1], out[:, :1].size // 8, offsets)
+        ctx.operands = (offsets, *structure.edges.by_dst, weights, x, y)
+        run_rows(_forward, ctx.bounds, *ctx.operands, out)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        *_, weight, x, y = ctx.operands
+        wanted = ctx.needs_input_grad
+        results = (np.zeros_like(x), np.empty_like(y), np.zeros(len(weight) * wanted[2]))
+        args = (*ctx.operands, grad.contiguous().numpy(), *results)
+        run_rows(_backward, ctx.bounds, *args)
+        return *map(gradient, results, wanted), None, None
+
+
+@row_loop
+def _add_product(out: Array, a: Array, b: Array) -> None:
+    """``out += a @ b``. BLAS would start threads of its own beside torch's."""
+    rest = len(b) - len(b) % 4
+    for k in range(0, rest, 4):
+        for i in range(len(out)):
+            a0, a1, a2, a3 = a[i, k], a[i, k + 1], a[i, k + 2], a[i, k + 3]
+            for j in range(out.shape[1]):
+                out[i, j] += a0 * b[k, j] + a1 * b[k + 1, j] + a2 * b[k + 2, j] + a3 * b[k + 3, j]
+    for k in range(rest, len(b)):
+        for i in range(len(out)):
+            a0 = a[i, k]
+            for j in range(out.shape[1]):
+                out[i, j] += a0 * b[k, j]
+
+
+@row_loop
+def _fill_powers(
+    powers: Array, first: int, indptr: Array, other: Array, edge: Array, weight: Array, y: Array
+) -> None:
+    """Set ``powers[:, p]`` to ``A**p @ y``, for the graph whose nodes start at `first`."""
+    nodes, lengths, width = powers.shape
+    for v in range(nodes):
+        for j in range(width):
+            powers[v, 0, j] = y[first + v, j]
+    for p in range(1, lengths):
+        for v in range(nodes):
+            for j in range(width):
+                powers[v, p, j] = 0.0
+            for slot in range(indptr[first + v], indptr[first + v + 1]):
+                u = other[slot] - first
+                w = weight[edge[slot]] if len(weight) else 1.0
+                for j in range(width):
+                    powers[v, p, j] += w * powers[u, p - 1, j]
+
+
+@row_loop
+def _pass_back(
+    grads: Array,
+    powers: Array,
+    first: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    weight: Array,
+    grad_weight: Array,
+) -> None:
+    """Hand each power's gradient down to the power before it, and to the edges between them."""
+    nodes, lengths, width = powers.shape
+    for p in range(lengths - 1, 0, -1):
+        for v in range(nodes):
+            for slot in range(indptr[first + v], indptr[first + v + 1]):
+                u = other[slot] - first
+                w = weight[edge[slot]] if len(weight) else 1.0
+                for j in range(width):
+                    grads[u, p - 1, j] += w * grads[v, p, j]
+                if len(grad_weight):
+                    total = 0.0
+                    for j in range(width):
+                        total += grads[v, p, j] * powers[u, p - 1, j]
+                    grad_weight[edge[slot]] += total
+
+
+@row_loop
+def _copy(target: Array, source: Array) -> None:
+    """Numba's own slice assignment is several times slower."""
+    for i in range(target.shape[0]):
+        for j in range(target.shape[1]):
+            target[i, j] = source[i, j]
+
+
+# A node's powers lie side by side, so one product with a long inner loop serves all lengths.
+@jit
+def _forward(
+    chunk: int,
+    start: int,
+    stop: int,
+    offsets: Array,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    weight: Array,
+    x: Array,
+    y: Array,
+    out: Array,
+) -> None:
+    lengths, _, rows, width = out.shape
+    for graph in range(start, stop):
+        first, last = offsets[graph], offsets[graph + 1]
+        powers = np.empty((last - first, lengths, width))
+        _fill_powers(powers, first, indptr, other, edge, weight, y)
+        moments = np.zeros((rows, lengths * width))
+        _add_product(moments, x[first:last].T, powers.reshape(last - first, lengths * width))
+        for p in range(lengths):
+            _copy(out[p, graph], moments[:, p * width : (p + 1) * width])
+
+
+@jit
+def _backward(
+    chunk: int,
+    start: int,
+    stop: int,
+    offsets: Array,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    weight: Array,
+    x: Array,
+    y: Array,
+    grad: Array,
+    grad_x: Array,
+    grad_y: Array,
+    grad_weight: Array,
+) -> None:
+    lengths, _, rows, width = grad.shape
+    columns = lengths * width
+    wide, tall = np.empty((rows, columns)), np.empty((columns, rows))
+    for graph in range(start, stop):
+        first, last = offsets[graph], offsets[graph + 1]
+        for p in range(lengths):
+            _copy(wide[:, p * width : (p + 1) * width], grad[p, graph])
+        _copy(tall, wide.T)
+        powers = np.empty((last - first, lengths, width))
+        _fill_powers(powers, first, indptr, other, edge, weight, y)
+        _add_product(grad_x[first:last], powers.reshape(last - first, columns), tall)
+        grads = np.zeros(powers.shape)
+        _add_product(grads.reshape(last - first, columns), x[first:last], wide)
+        _pass_back(grads, powers, first, indptr, other, edge, weight, grad_weight)
+        _copy(grad_y[first:last], grads[:, 0])
