@@ -1,0 +1,7 @@
+# GCA's authors give no settings for CiteSeer, so the rest are GRACE's.
+dataset: citeseer
+method: gca
+centrality: degree
+epochs: 200
+seeds: 3
+published: {result: "CiteSeer, GCA's probe (degree)"}

@@ -1,0 +1,57 @@
+"""Fitting the linear probe on training nodes, with its penalty chosen on validation nodes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression, Ridge
+from torch import Tensor
+from torch.nn import functional
+
+from gnnx.data import Dataset, metrics
+from gnnx.robust.contrastive.network import Probe
+
+_STRENGTHS = 2.0 ** np.arange(-10, 10)
+_NEVER = -1e4  # the logit of a class that no training node has
+
+
+def fit_probe(probe: Probe, embeddings: Tensor, dataset: Dataset) -> None:
+    """Set `probe` to the fit that validates best. A tie goes to the larger penalty."""
+    assert dataset.labels is not None
+    train, valid = dataset.split["train"], dataset.split["valid"]
+    x = functional.normalize(embeddings).numpy()
+    paths = [
+        _path(x[train], column, dataset.metric, len(probe.bias))
+        for column in dataset.labels[train].T
+    ]
+    best = None
+    for strength, fits in zip(_STRENGTHS, zip(*paths, strict=True), strict=True):
+        weight, bias = np.hsplit(np.vstack(fits), [-1])
+        outputs = x[valid] @ weight.T + bias.T
+        score = metrics.score_labels(dataset.metric, dataset.labels[valid], outputs)
+        if best is None or metrics.is_better(dataset.metric, score, best):
+            best = score
+            probe.weight.copy_(torch.from_numpy(weight))
+            probe.bias.copy_(torch.from_numpy(bias[:, 0]))
+            probe.strength.fill_(strength)
+
+
+def _path(x: np.ndarray, labels: np.ndarray, metric: str, classes: int) -> Iterator[np.ndarray]:
+    """For one column of labels and each strength: a row of weights, then the bias, an output."""
+    known = ~np.isnan(labels)
+    x, labels = x[known].astype(np.float64), labels[known]
+    seen = np.unique(labels).astype(np.int64)
+    logistic = LogisticRegression(max_iter=2000, warm_start=True)
+    for strength in _STRENGTHS:
+        rows = np.zeros((classes if metric == "acc" else 1, x.shape[1] + 1))
+        if metric == "acc":
+            rows[np.setdiff1d(np.arange(classes), seen), -1] = _NEVER
+        if metric == "rmse" and len(labels):
+            ridge = Ridge(alpha=1 / strength).fit(x, labels)
+            rows[0] = np.append(ridge.coef_, ridge.intercept_)
+        elif len(seen) > 1:
+            logistic.set_params(C=strength).fit(x, labels)
+            # Of two classes, scikit-learn fits the second alone.
+            fitted = seen[-len(logistic.coef_) :] if metric == "acc" else [0]
+            rows[fitted] = np.column_stack([logistic.coef_, logistic.intercept_])
+        yield rows
