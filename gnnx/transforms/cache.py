@@ -2,8 +2,9 @@
 
 import hashlib
 import zipfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,18 @@ FORMAT = 1
 Arrays = dict[str, np.ndarray]
 KeyPart = np.ndarray | bytes | str | int | float | None
 
+_in_use = ContextVar("in_use", default=True)
+
+
+@contextmanager
+def uncached() -> Iterator[None]:
+    """Leave the cache alone in this block, which is for graphs that are seen once."""
+    token = _in_use.set(False)
+    try:
+        yield
+    finally:
+        _in_use.reset(token)
+
 
 def cached(kind: str, key: Sequence[KeyPart], compute: Callable[[], Arrays]) -> Arrays:
     """Return ``compute()``, from ``cache_dir() / kind`` if it was stored under this key before.
@@ -24,6 +37,8 @@ def cached(kind: str, key: Sequence[KeyPart], compute: Callable[[], Arrays]) -> 
     Of several processes that want one entry, one computes it and the rest wait. A damaged entry
     is rebuilt. If the cache cannot be written, the result is returned without being stored.
     """
+    if not _in_use.get():
+        return compute()
     path = cache_dir() / kind / f"{_digest(key)}.npz"
     if (arrays := _load(path)) is not None:
         return arrays

@@ -1,0 +1,55 @@
+"""``gnnx attack``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from gnnx.cli import options
+from gnnx.cli.options import Text, option
+
+
+def attack(
+    dataset: Annotated[
+        Text, option("NAME_OR_PATH", "cora, citeseer, polblogs, ... Default: the victim's own.")
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        option(
+            "A,B",
+            "nettack (the default), influence, gradient, random or adaptive, which follows the "
+            "victim's own gradient. Several are set side by side.",
+        ),
+    ] = None,
+    victim: Annotated[
+        Path | None, option("RUN_DIR", "A run of train or pretrain. Default: train small GCNs.")
+    ] = None,
+    budget: Annotated[
+        int | None, option("N", "Flips against each target. Default: its degree + 2.")
+    ] = None,
+    mode: Annotated[
+        Text, option("NAME", "evasion (the default), or poisoning, which trains the victim again.")
+    ] = None,
+    targets: Annotated[
+        Text, option("A,B", "The test nodes to attack. Default: 40 that the victim gets right.")
+    ] = None,
+    assignments: options.Assignments = None,
+    out: options.Out = None,
+) -> None:
+    """Attack a node classifier, one target at a time, and write how many stay correct."""
+    settings = options.gather(
+        assignments,
+        dataset=dataset,
+        method=",".join(method) if method else None,
+        victim=victim,
+        budget=budget,
+        mode=mode,
+        targets=targets,
+    )
+
+    from gnnx.cores import share_busy_cores
+
+    share_busy_cores()
+
+    from gnnx.robust.attack import attack as run_attack
+    from gnnx.robust.attack.config import checked_settings
+
+    print(run_attack(out=out, **checked_settings(settings)).summary())

@@ -1,0 +1,1 @@
+"""Attacks on node classifiers, and contrastive pre-training that resists them."""

@@ -1,0 +1,115 @@
+"""Comparing models under one and the same attack, and under an attack on each itself."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gnnx.data import Dataset
+from gnnx.names import known_name
+from gnnx.progress import progress_bar
+from gnnx.robust.attack.adaptive import adaptive_attack
+from gnnx.robust.attack.gcn import fit_surrogate
+from gnnx.robust.attack.greedy import nettack
+from gnnx.robust.attack.nodes import choose_targets, labelled, margins
+from gnnx.robust.attack.outcome import measure
+from gnnx.robust.attack.sources import run_victim
+from gnnx.robust.attack.victim import Victim
+from gnnx.train import Run
+from gnnx.train.run import PathLike
+from gnnx_kernels.checks import whole_number
+
+
+class TransferAttack:
+    """Direct Nettack on edges, made once and then carried over to any model of the data set.
+
+    The surrogate alone chooses the targets and the flips, so they favour no model. Tune a defence
+    with ``part="valid"``, which leaves the test nodes unseen.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        *,
+        part: str = "test",
+        num_targets: int = 100,
+        budget: int = 5,
+        seed: int = 0,
+    ) -> None:
+        self.dataset = dataset
+        self.budgets = list(range(whole_number(budget, "The budget", 0) + 1))
+        nodes, labels = labelled(dataset, known_name(part, ("valid", "test"), "part"))
+        surrogate = fit_surrogate(dataset, seed)
+        clean = margins(surrogate.logits[nodes], labels)
+        targets = choose_targets(nodes, clean, whole_number(num_targets, "num_targets", 1), seed)
+        label_of = dict(zip(nodes.tolist(), labels.tolist(), strict=True))
+        self.attacks = [
+            nettack(surrogate, target, label_of[target], budget, perturb="edges")
+            for target in targets.tolist()
+        ]
+
+    def accuracy(self, victim: Victim) -> np.ndarray:
+        """The share of the targets that stay correct in evasion: (budgets, networks)."""
+        self.check(victim)
+        return measure(victim, self.attacks, self.budgets).accuracy
+
+    def adaptive_accuracy(self, victim: Victim, show_progress: bool = False) -> np.ndarray:
+        """The same targets and budgets, under `adaptive_attack` on each network by itself."""
+        self.check(victim)
+        columns, steps = [], len(victim.networks) * len(self.attacks)
+        with progress_bar(f"Attacking {victim.name}", show=show_progress) as report:
+            for network in victim.networks:
+                alone, attacks = replace(victim, networks=[network]), []
+                for attack in self.attacks:
+                    attacks.append(adaptive_attack(alone, attack.target, attack.budget))
+                    report((len(columns) * len(self.attacks) + len(attacks)) / steps)
+                columns.append(measure(alone, attacks, self.budgets).accuracy)
+        return np.hstack(columns)
+
+    def check(self, victim: Victim) -> None:
+        ours, theirs = self.dataset, victim.dataset
+        if not np.array_equal(ours.src, theirs.src) or any(
+            not np.array_equal(nodes, theirs.split[part]) for part, nodes in ours.split.items()
+        ):
+            raise ValueError(
+                f"{victim.name} trained on another graph or split, so these targets may be its "
+                "training nodes: train all models with the same dataset, split and data_seed."
+            )
+
+
+def compare_robustness(
+    models: Mapping[str, Victim | Run | PathLike],
+    *,
+    adaptive: bool = True,
+    show_progress: bool = True,
+    **options: Any,
+) -> dict[str, Any]:
+    """Score named runs of one data set and split under a `TransferAttack`, which takes `options`.
+
+    Returns plain data: `dataset`, `budgets`, `targets`, `notes`, and under `models` each one's
+    `test` accuracy on the clean graph, for each network, and its accuracies under `nettack` and the
+    `adaptive` attack, for each budget and network.
+    """
+    if not models:
+        raise ValueError("There is no model to compare: give at least one run.")
+    victims = {
+        name: model if isinstance(model, Victim) else run_victim(model)
+        for name, model in models.items()
+    }
+    first = next(iter(victims.values()))
+    transfer = TransferAttack(first.dataset, **options)
+    scores = {
+        name: {"nettack": transfer.accuracy(each).tolist(), "test": each.accuracy("test").tolist()}
+        for name, each in victims.items()
+    }
+    for name, victim in victims.items() if adaptive else ():
+        scores[name]["adaptive"] = transfer.adaptive_accuracy(victim, show_progress).tolist()
+    attacks = [first.renamed(attack) for attack in transfer.attacks]
+    return {
+        "dataset": first.dataset.name,
+        "budgets": transfer.budgets,
+        "targets": [attack.target for attack in attacks],
+        "notes": [attack.note for attack in attacks if attack.note],
+        "models": scores,
+    }

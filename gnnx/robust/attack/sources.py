@@ -1,0 +1,174 @@
+"""Where victims come from: Nettack's own GCN, a finished run, or a user's module."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gnnx import ops
+from gnnx.data import Dataset, Features
+from gnnx.data.splits import largest_component_nodes
+from gnnx.models import Architecture, BaseNetwork, Inputs, Problem
+from gnnx.models.own import OwnNetwork
+from gnnx.nn import GCNLayer
+from gnnx.robust import contrastive
+from gnnx.robust.attack.gcn import Trainer
+from gnnx.robust.attack.nodes import classes_of, feature_matrix
+from gnnx.robust.attack.victim import Victim
+from gnnx.train import Config, Run, load_run
+from gnnx.train.batches import EncodedGraphs
+from gnnx.train.loop import fit
+from gnnx.train.prepare import for_task, make_task
+from gnnx.train.run import PathLike, resolve
+from gnnx_kernels.checks import whole_number
+
+# Each layer of these hears one hop further, and knows no more of the graph than degrees.
+_LOCAL_MODELS = ("gcn", "sage", "gat", "gin", "gatedgcn")
+_PLAIN = Config(model="gcn")
+
+
+def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
+    """Train the victim of Nettack's experiment once for each seed: a GCN of 16 hidden units."""
+    dataset = replace(dataset, edge_features=None)
+
+    def networks_of(trainer: Trainer) -> list[BaseNetwork]:
+        return [_SmallGCN(*map(torch.from_numpy, trainer.fit(seed))) for seed in seeds]
+
+    trainer, started = Trainer(dataset), time.perf_counter()
+    networks = networks_of(trainer)
+    return Victim(
+        "gcn",
+        dataset,
+        networks,
+        lambda data: _plain_inputs(replace(data, node_features=Features(feature_matrix(data)))),
+        lambda data: networks_of(Trainer(data)),
+        hops=None if dataset.node_features is None else 2,
+        seconds_per_epoch=(time.perf_counter() - started) / trainer.epochs_run,
+    )
+
+
+def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -> Victim:
+    """The networks of a run of `train` or `pretrain`, on the data and split that they learned.
+
+    `dataset` is needed only if the run's own has moved, or was never in a file.
+    """
+    if not isinstance(run, Run):
+        load = contrastive.load_pretrained if contrastive.is_pretrained(run) else load_run
+        run = load(Path(run))
+    if run.config.task != "node":
+        raise ValueError(
+            f"An attack turns a node from its class, but {run.folder} trained for a "
+            f"{run.config.task} task: give a run of a node task."
+        )
+    chosen = {} if dataset is None else {"dataset": dataset}
+    stored = resolve(None, run.config.model_dump() | chosen, kind=type(run.config))[1]
+    if stored.name != run.result["dataset"]:
+        raise ValueError(
+            f"{run.folder} trained on {run.result['dataset']}, not {stored.name}: leave the data "
+            "set out, or give a run that trained on it."
+        )
+    # A test node of one split is a training node of another, so only the first split is attacked.
+    folds = run.result["folds"] or [0] * len(run.networks)
+    splits = [(fold, net.settings.data_seed) for fold, net in zip(folds, run.networks, strict=True)]
+    kept = [index for index, split in enumerate(splits) if split == splits[0]]
+    networks, config = [run.networks[index] for index in kept], run.networks[0].settings
+    is_pretrained = isinstance(config, contrastive.PretrainConfig)
+
+    def retrain(data: Dataset) -> list[BaseNetwork]:
+        task = (contrastive.ContrastiveTask if is_pretrained else make_task)(data, config)
+        return [fit(task, run.result["seeds"][index], test=False).network for index in kept]
+
+    is_local = config.model in _LOCAL_MODELS and not config.uses_kernels
+    victim = Victim(
+        run.result["model"],
+        for_task(stored, config),
+        networks,
+        lambda data: EncodedGraphs(data, config).whole,
+        retrain,
+        hops=config.layers if is_local and networks[0].problem.node_features else None,
+        seconds_per_epoch=run.result["seconds_per_epoch"],
+    )
+    victim.node_ids = kept_nodes(stored, config)
+    if len(kept) < len(splits):
+        victim.notes = (f"Only the first of the run's {len(set(splits))} splits was attacked.",)
+    _check_same_data(victim, run, 1 if run.result["folds"] else len(kept))
+    return victim
+
+
+def own_victim(
+    module: nn.Module,
+    dataset: Dataset,
+    *,
+    retrain: Callable[[Dataset], nn.Module] | None = None,
+    hops: int | None = None,
+) -> Victim:
+    """A module that you have trained, called as ``module(graph, x)`` for a row of logits a node.
+
+    It gets a DGL graph without loops, and dense features. For the adaptive attack its `forward`
+    must take `edge_weight`. `retrain` returns a module trained on the data set that it is given,
+    which poisoning needs. `hops` makes evasion faster; see `Victim`.
+    """
+    classes_of(dataset)
+    problem = make_task(dataset, _PLAIN).problem()
+
+    def wrapped(trained: nn.Module) -> list[BaseNetwork]:
+        return [OwnNetwork(_PLAIN, problem, lambda *_: trained)]
+
+    return Victim(
+        type(module).__name__,
+        dataset,
+        wrapped(module),
+        _plain_inputs,
+        None if retrain is None else lambda data: wrapped(retrain(data)),
+        hops=None if hops is None else whole_number(hops, "hops", 0),
+    )
+
+
+def kept_nodes(stored: Dataset, config: Config) -> np.ndarray:
+    """The nodes of `stored` that `for_task` keeps."""
+    if config.largest_component:
+        return largest_component_nodes(stored)
+    return np.arange(stored.num_nodes)
+
+
+def _plain_inputs(dataset: Dataset) -> Inputs:
+    return EncodedGraphs(dataset, _PLAIN).whole
+
+
+def _check_same_data(victim: Victim, run: Run, runs: int) -> None:
+    """Other data under the same name would make training nodes targets, or give wrong margins."""
+    problem, data = victim.networks[0].problem, victim.dataset
+    now = EncodedGraphs(data, _PLAIN).problem(problem.outputs)
+    is_same = now.node_features == problem.node_features or problem.node_features is None
+    is_same &= problem.num_nodes in (1, data.num_nodes)
+    if is_same and data.metric == "acc":
+        recorded = np.mean(run.result["test"]["runs"][:runs])
+        is_same = abs(victim.accuracy("test").mean() - recorded) < 0.005
+    if not is_same:
+        raise ValueError(
+            f"The networks of {run.folder} do not score on {data.name} what they did in training, "
+            "so that is not their data: restore it, or train again."
+        )
+
+
+class _SmallGCN(BaseNetwork):
+    """Holds the weights that `Trainer` finds."""
+
+    def __init__(self, first: Tensor, first_bias: Tensor, second: Tensor, bias: Tensor) -> None:
+        super().__init__(Architecture(), Problem("node", len(bias), len(first)))
+        self.first, self.second = nn.Parameter(first), nn.Parameter(second)
+        self.layers = nn.ModuleList()
+        for own in (first_bias, bias):
+            self.layers.append(GCNLayer(len(own), len(own), weight=False))
+            self.layers[-1].bias = nn.Parameter(own)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        graph, features, weight = inputs.graph, inputs.node_features, inputs.edge_weight
+        assert isinstance(features, ops.SparseRows)
+        x = ops.propagate(features.entries, self.first, weight=features.values)
+        x = self.layers[0](graph, x, edge_weight=weight).relu()
+        return self.layers[1](graph, x @ self.second, edge_weight=weight)

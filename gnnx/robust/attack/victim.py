@@ -1,0 +1,129 @@
+"""The model under attack, and what it says of a target once flips are made."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import gnnx_kernels as gk
+from gnnx.data import Dataset
+from gnnx.models import BaseNetwork, Inputs
+from gnnx.progress import Report
+from gnnx.robust.attack.flips import Attack, apply_flips, check_no_edge_features, graph_of
+from gnnx.robust.attack.local import Case, surroundings
+from gnnx.robust.attack.nodes import classes_of, labelled, margins
+from gnnx.transforms.cache import uncached
+
+
+@dataclass
+class Victim:
+    """Trained node classifiers that share a data set and its split.
+
+    `gcn_victim`, `run_victim` and `own_victim` make one.
+
+    Attributes
+    ----------
+    networks
+        One for each seed. The victim keeps frozen copies.
+    encode
+        Makes their inputs from any attacked form of the data set.
+    retrain
+        Trains as many again, on such a form.
+    hops
+        If given, a node's output depends only on the nodes this near and on their degrees, and
+        is computed from those alone.
+    """
+
+    name: str
+    dataset: Dataset
+    networks: Sequence[BaseNetwork] = field(repr=False)
+    encode: Callable[[Dataset], Inputs] = field(repr=False)
+    retrain: Callable[[Dataset], Sequence[BaseNetwork]] | None = field(default=None, repr=False)
+    hops: int | None = None
+    seconds_per_epoch: float | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.classes = classes_of(self.dataset)
+        # Set anew if `dataset` is only a part of the one that the user named.
+        self.node_ids = np.arange(self.dataset.num_nodes)
+        check_no_edge_features(self.dataset)
+        self.networks = [copy.deepcopy(each).eval().requires_grad_(False) for each in self.networks]
+
+    @cached_property
+    def graph(self) -> gk.Graph:
+        return graph_of(self.dataset)
+
+    def clean_margins(self, nodes: np.ndarray) -> np.ndarray:
+        """Shape (networks, nodes)."""
+        return margins(_logits(self.networks, self._clean_inputs, nodes), self.classes[nodes])
+
+    def accuracy(self, part: str) -> np.ndarray:
+        """Each network's, on the clean graph."""
+        return (self.clean_margins(labelled(self.dataset, part)[0]) > 0).mean(axis=1)
+
+    def evade(self, cases: Sequence[Case]) -> np.ndarray:
+        """Each target's logits on its own attacked graph. Shape (networks, cases, classes)."""
+        return self._evaluate(self.networks, cases)
+
+    def poison(self, cases: Sequence[Case], report: Report | None = None) -> np.ndarray:
+        """As `evade`, but from networks that are trained on the attacked graph."""
+        if self.retrain is None:
+            raise ValueError(
+                "Poisoning trains the victim again, and how yours was trained is not known: give "
+                "own_victim(module, dataset, retrain=...), or the run of train(model=module)."
+            )
+        logits = []
+        for case in cases:
+            with uncached():
+                networks = self.retrain(apply_flips(self.dataset, case[1]))
+            logits.append(self._evaluate([each.eval() for each in networks], [case]))
+            if report:
+                report(len(logits) / len(cases))
+        return np.concatenate(logits, axis=1)
+
+    def renamed(self, attack: Attack) -> Attack:
+        """`attack` with its nodes numbered by `node_ids`."""
+        own = self.node_ids.item
+        flips = tuple(
+            flip._replace(node=own(flip.node), other=own(flip.other))
+            if flip.kind == "edge"
+            else flip._replace(node=own(flip.node))
+            for flip in attack.flips
+        )
+        attackers = tuple(map(own, attack.attackers))
+        return replace(attack, target=own(attack.target), attackers=attackers, flips=flips)
+
+    def inputs(self, attacked: Dataset) -> Inputs:
+        with uncached():
+            return self.encode(attacked)
+
+    @cached_property
+    def _clean_inputs(self) -> Inputs:
+        return self.encode(self.dataset)
+
+    def _evaluate(self, networks: Sequence[BaseNetwork], cases: Sequence[Case]) -> np.ndarray:
+        if self.hops is None:
+            graphs = ((apply_flips(self.dataset, flips), np.array([node])) for node, flips in cases)
+        else:
+            graphs = surroundings(self.dataset, self.graph, cases, self.hops)
+        logits = [_logits(networks, self.inputs(data), nodes) for data, nodes in graphs]
+        return np.concatenate(logits, axis=1)
+
+
+def class_logits(network: BaseNetwork, inputs: Inputs, nodes: np.ndarray) -> Tensor:
+    """A column for each class, also from a binary model that has one output."""
+    outputs = network.predict_nodes(inputs, nodes)
+    return torch.cat([torch.zeros_like(outputs), outputs], 1) if outputs.shape[1] == 1 else outputs
+
+
+@torch.no_grad()
+def _logits(networks: Sequence[BaseNetwork], inputs: Inputs, nodes: np.ndarray) -> np.ndarray:
+    logits = torch.stack([class_logits(network, inputs, nodes) for network in networks])
+    if not logits.isfinite().all():
+        raise FloatingPointError("The victim gave an output that is not finite: check its weights.")
+    return logits.numpy()
