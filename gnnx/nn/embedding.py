@@ -57,12 +57,7 @@ class EdgeEmbedding(nn.Module):
     def forward(self, features: Tensor) -> ops.EdgeTerm:
         if self.combinations is None:
             return ops.EdgeTerm(self.embed(features))
-        ids = features.numpy()
-        try:
-            rows = np.ravel_multi_index(tuple(ids.T), self.categories)
-        except (ValueError, TypeError):
-            ops.check_categories(ids, self.categories)  # names the value
-            raise
+        rows = ops.combination_ids(features.numpy(), self.categories)
         return ops.EdgeTerm(self.embed(self.combinations), rows)
 
 

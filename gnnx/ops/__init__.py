@@ -3,8 +3,9 @@
 from gnnx.ops.anchors import AnchorTable, anchor_messages
 from gnnx.ops.attention import attend
 from gnnx.ops.contrastive import contrastive_loss
+from gnnx.ops.embedding import check_categories, combination_ids, embedding_sum
 from gnnx.ops.gate import gated_mean
-from gnnx.ops.linear import SparseRows, check_categories, embedding_sum, linear
+from gnnx.ops.linear import PRECISIONS, SparseRows, linear, precision
 from gnnx.ops.maximum import relu_max
 from gnnx.ops.moments import walk_moments
 from gnnx.ops.norm import norm_relu_dropout
@@ -12,12 +13,14 @@ from gnnx.ops.pairs import pair_product
 from gnnx.ops.propagate import EdgeTerm, end_sums, propagate
 
 __all__ = [
+    "PRECISIONS",
     "AnchorTable",
     "EdgeTerm",
     "SparseRows",
     "anchor_messages",
     "attend",
     "check_categories",
+    "combination_ids",
     "contrastive_loss",
     "embedding_sum",
     "end_sums",
@@ -25,6 +28,7 @@ __all__ = [
     "linear",
     "norm_relu_dropout",
     "pair_product",
+    "precision",
     "propagate",
     "relu_max",
     "walk_moments",

@@ -22,9 +22,10 @@ from gnnx_kernels.runtime import jit
 # The loops allocate nothing, so they can do without reference counts, which are atomic.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 row_loop = jit(_nrt=False, **_OPTIONS)
-chunk_loop = jit(parallel=True, **_OPTIONS)
 
 _MIN_WORK_PER_CHUNK = 1 << 16
+# More rows than this are taken to be a whole graph, whose shape stays the same at every step.
+_MAX_ROUNDED_ROWS = 1 << 15
 
 # Held during a parallel launch, since Numba's workqueue layer aborts on two at once.
 _launching = threading.Lock()
@@ -45,10 +46,6 @@ def chunk_bounds(num_rows: int, row_work: int, indptr: np.ndarray | None = None)
 
 def run_rows(rows: Callable, bounds: np.ndarray, *args: Any) -> None:
     """Run `rows` on every chunk. The result is the same whether or not that is done in parallel."""
-    launch(rows, None, bounds, *args)
-
-
-def launch(rows: Callable, parallel: Callable | None, bounds: np.ndarray, *args: Any) -> None:
     chunks = len(bounds) - 1
     if chunks == 1 or not _launching.acquire(blocking=False):
         for chunk in range(chunks):
@@ -58,7 +55,7 @@ def launch(rows: Callable, parallel: Callable | None, bounds: np.ndarray, *args:
     numba_threads = numba.get_num_threads()
     try:
         numba.set_num_threads(min(chunks, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        (parallel or _parallel(rows))(bounds, args)
+        _parallel(rows)(bounds, args)
     finally:
         numba.set_num_threads(numba_threads)
         if torch.get_num_threads() != torch_threads:  # Numba resets OpenMP's count when it starts
@@ -83,16 +80,16 @@ def _parallel(rows: Any) -> Callable:
         co_name=name, co_qualname=name, co_filename=source.__code__.co_filename
     )
     names = {"__name__": source.__module__, "numba": numba, "np": np, "ROWS": rows}
-    return chunk_loop(FunctionType(code, names))
+    return jit(FunctionType(code, names), parallel=True, **_OPTIONS)
 
 
 def matrix(tensor: torch.Tensor, name: str, rows: int | None = None) -> np.ndarray:
     """Return the memory of a 2-D float tensor, which fixes the type for an op's other arrays."""
-    if tensor.device.type != "cpu":
+    if not tensor.is_cpu:
         raise ValueError(f"gnnx's layers run on the CPU only: move the {name} there with .cpu().")
     if tensor.dtype not in (torch.float32, torch.float64):
         raise TypeError(f"The {name} must be float32 or float64, not {tensor.dtype}: use .float().")
-    if tensor.ndim != 2 or rows not in (None, len(tensor)):
+    if tensor.ndim != 2 or rows not in (None, tensor.shape[0]):
         expected = "rows" if rows is None else rows
         raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give ({expected}, width).")
     return tensor.detach().contiguous().numpy()
@@ -105,6 +102,17 @@ def like(reference: np.ndarray, tensor: torch.Tensor | None, name: str, *shape: 
     if tensor.shape != shape:
         raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give {shape}.")
     return np.ascontiguousarray(tensor.detach().numpy(), reference.dtype)
+
+
+def rounded_rows(rows: int, up: bool = True) -> int:
+    """A row count within a sixteenth of this one, so that batches have few shapes between them."""
+    step = 1 << max(rows.bit_length() - 5, 0) if rows <= _MAX_ROUNDED_ROWS else 1
+    return rows + -rows % step if up else rows - rows % step
+
+
+def new_rows(x: torch.Tensor, rows: int, width: int) -> torch.Tensor:
+    """An empty result in the type of `x`, with room behind it for `rounded_rows`."""
+    return x.new_empty(rounded_rows(rows), width).resize_(rows, width)
 
 
 def gradient(values: np.ndarray, wanted: bool) -> torch.Tensor | None:

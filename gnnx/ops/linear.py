@@ -1,16 +1,18 @@
-"""Linear maps of dense rows, sparse rows and category ids."""
+"""Linear maps of dense and sparse rows."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from gnnx.ops.propagate import propagate
+from gnnx.names import known_name
+from gnnx.ops.launch import rounded_rows
 from gnnx.structure import Pattern
 
 # torch multiplies float32 through MKL, which takes twice as long as oneDNN on AMD processors.
@@ -21,8 +23,9 @@ _HAS_ONEDNN = (
 )
 # oneDNN compiles for each new shape, which smaller products do not repay.
 _MIN_ONEDNN_WORK = 1 << 23
-# More rows than this are taken to be a whole graph, whose shape stays the same at every step.
-_MAX_PADDED_ROWS = 1 << 15
+
+PRECISIONS = ("float32", "bf16")
+_precision = ContextVar("precision", default="float32")
 
 
 class SparseRows(NamedTuple):
@@ -38,8 +41,23 @@ class SparseRows(NamedTuple):
         return cls(entries, torch.tensor(stored.data, dtype=torch.float32))
 
 
+@contextmanager
+def precision(name: str) -> Iterator[None]:
+    """With "bf16", `linear` rounds the operands and result of its large float32 products to that.
+
+    Their gradients follow. Tensors stay float32. It is faster only with bf16 instructions.
+    """
+    token = _precision.set(known_name(name, PRECISIONS, "precision"))
+    try:
+        yield
+    finally:
+        _precision.reset(token)
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, through the faster of torch's float32 libraries."""
+    if _precision.get() == "bf16" and _is_large(x, weight):
+        return _Bf16Linear.apply(x, weight, bias)
     if _suits_onednn(x, weight):
         return _OnednnLinear.apply(x, weight, bias)
     return functional.linear(x, weight, bias)
@@ -50,41 +68,17 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
     return _product(x, weight) if _suits_onednn(x, weight) else x @ weight.T
 
 
-def embedding_sum(table: Tensor, ids: np.ndarray, categories: Sequence[int]) -> Tensor:
-    """Sum one row for each column of `ids`, from the columns' tables stacked in `table`.
-
-    Shapes: table (sum(categories), D); ids (N, len(categories)) -> (N, D).
-    """
-    check_categories(ids, categories)
-    starts = np.cumsum([0, *categories[:-1]], dtype=np.int32)
-    owners = np.repeat(np.arange(len(ids), dtype=np.int32), len(categories))
-    return propagate(Pattern((ids + starts).ravel(), owners, len(table), len(ids)), table)
-
-
-def check_categories(ids: np.ndarray, categories: Sequence[int]) -> None:
-    if ids.dtype.kind not in "iu" or ids.shape[1:] != (len(categories),):
-        raise TypeError(
-            f"Got {ids.dtype} features of shape {ids.shape}: give integer category ids, "
-            f"{len(categories)} to a row."
-        )
-    bad = (ids < 0) | (ids >= np.array(categories, np.int32))
-    if bad.any():
-        row, column = np.argwhere(bad)[0]
-        raise ValueError(
-            f"Feature {column} of row {row} is {ids[row, column]}: "
-            f"use a category from 0 to {categories[column] - 1}."
-        )
-
-
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
+    return _HAS_ONEDNN and _is_large(x, weight) and torch.backends.mkldnn.enabled
+
+
+def _is_large(x: Tensor, weight: Tensor) -> bool:
     return (
-        _HAS_ONEDNN
-        and x.ndim == 2
-        and len(x) * weight.numel() >= _MIN_ONEDNN_WORK
+        x.ndim == 2
+        and x.shape[0] * weight.numel() >= _MIN_ONEDNN_WORK
         and x.is_cpu
         and x.dtype == weight.dtype == torch.float32
         and x.shape[1] == weight.shape[1]
-        and torch.backends.mkldnn.enabled
     )
 
 
@@ -93,30 +87,67 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def _padded(x: Tensor) -> Tensor:
-    """Round the row count up by at most a sixteenth, with zeros.
+    """`x` and more rows, which hold anything, up to `rounded_rows`.
 
-    oneDNN keeps megabytes of code for each shape, and every batch of graphs has its own.
+    oneDNN keeps megabytes of code for each shape, and every batch of graphs has its own. The ops
+    leave room for these rows after their results, which then need no copy.
     """
-    extra = -len(x) % (1 << max(len(x).bit_length() - 5, 0))
-    if not extra or len(x) > _MAX_PADDED_ROWS:
-        return x.contiguous()
-    return torch.cat([x, x.new_zeros(extra, x.shape[1])])
+    x, shape = x.contiguous(), (rounded_rows(x.shape[0]), x.shape[1])
+    end = (x.storage_offset() + shape[0] * shape[1]) * x.element_size()
+    if end <= x.untyped_storage().nbytes():
+        return x.as_strided(shape, (shape[1], 1))
+    return torch.cat([x, x.new_zeros(shape[0] - x.shape[0], shape[1])])
+
+
+def _weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
+    """``grad.T @ x``. The rows that would make a new shape for oneDNN are multiplied apart."""
+    cut = rounded_rows(x.shape[0], up=False)
+    # oneDNN copies its first operand when that is transposed, so the narrower one goes there.
+    if grad.shape[1] <= x.shape[1]:
+        total = _product(grad[:cut].T, x[:cut].T)
+    else:
+        total = _product(x[:cut].T, grad[:cut].T).T
+    return torch.addmm(total, grad[cut:].T, x[cut:])
 
 
 class _OnednnLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        padded, weight = _padded(x), weight.contiguous()
-        ctx.save_for_backward(padded, weight)
-        return _product(padded, weight, bias).resize_(len(x), len(weight))
+        x, weight = x.contiguous(), weight.contiguous()
+        ctx.save_for_backward(x, weight)
+        return _product(_padded(x), weight, bias).resize_(x.shape[0], weight.shape[0])
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = ctx.saved_tensors
-        padded, wanted = _padded(grad), ctx.needs_input_grad
+        (x, weight), wanted, grad = ctx.saved_tensors, ctx.needs_input_grad, grad.contiguous()
         return (
-            _product(padded, weight.T).resize_(len(grad), x.shape[1]) if wanted[0] else None,
-            _product(padded.T, x.T) if wanted[1] else None,
+            _product(_padded(grad), weight.T).resize_(x.shape) if wanted[0] else None,
+            _weight_gradient(grad, x) if wanted[1] else None,
+            grad.sum(0) if wanted[2] else None,
+        )
+
+
+def _padded_bf16(x: Tensor) -> Tensor:
+    padded = x.new_empty(rounded_rows(x.shape[0]), x.shape[1], dtype=torch.bfloat16)
+    padded[: x.shape[0]], padded[x.shape[0] :] = x, 0
+    return padded
+
+
+class _Bf16Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        padded, weight = _padded_bf16(x), weight.bfloat16()
+        ctx.save_for_backward(padded, weight)
+        out = functional.linear(padded, weight, None if bias is None else bias.bfloat16())
+        return out.float().resize_(x.shape[0], weight.shape[0])
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), wanted, padded = ctx.saved_tensors, ctx.needs_input_grad, _padded_bf16(grad)
+        return (
+            (padded @ weight).float().resize_(grad.shape[0], x.shape[1]) if wanted[0] else None,
+            (padded.T @ x).float() if wanted[1] else None,
             grad.sum(0) if wanted[2] else None,
         )

@@ -8,13 +8,17 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
 
 
 def norm_relu_dropout(
-    x: Tensor, norm: torch.nn.BatchNorm1d | None = None, relu: bool = True, dropout: float = 0.0
+    x: Tensor,
+    norm: torch.nn.BatchNorm1d | None = None,
+    relu: bool = True,
+    dropout: float = 0.0,
+    base: Tensor | None = None,
 ) -> Tensor:
-    """Return ``dropout(relu(norm(x)))`` for x of shape (rows, width); each step is optional.
+    """Return ``base + dropout(relu(norm(x)))`` for x of shape (rows, width); each step is optional.
 
     In training mode `norm` updates its running statistics, as it does when called. A single row,
     which has no variance, is normalised by them instead. Dropout follows torch's seed.
@@ -22,16 +26,25 @@ def norm_relu_dropout(
     if not 0 <= dropout < 1:
         raise ValueError(f"Dropout is {dropout}: give a rate of at least 0 and below 1.")
     if norm is None:
-        return _NormReluDropout.apply(x, None, None, None, relu, dropout) if relu or dropout else x
+        if relu or dropout:
+            return _NormReluDropout.apply(x, None, None, base, None, relu, dropout)
+        return x if base is None else base + x
     if not norm.affine or not norm.track_running_stats or norm.momentum is None:
         raise ValueError("Give a BatchNorm1d that is affine and has a momentum, as by default.")
-    return _NormReluDropout.apply(x, norm.weight, norm.bias, norm, relu, dropout)
+    return _NormReluDropout.apply(x, norm.weight, norm.bias, base, norm, relu, dropout)
 
 
 class _NormReluDropout(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, gain: Tensor, bias: Tensor, norm: Any, relu: bool, dropout: float
+        ctx: Any,
+        x: Tensor,
+        gain: Tensor,
+        bias: Tensor,
+        base: Tensor | None,
+        norm: Any,
+        relu: bool,
+        dropout: float,
     ) -> Tensor:
         values = matrix(x, "features")
         number = values.dtype.type
@@ -54,8 +67,9 @@ class _NormReluDropout(torch.autograd.Function):
         seed = int(torch.randint(2**62, ())) if dropout else 0
         ctx.operands = (affine, floor, seed, int(dropout * 2**32), number(1 / (1 - dropout)))
         ctx.save_for_backward(x)
-        out = x.new_empty(x.shape)
-        run_rows(_forward, ctx.bounds, values, *ctx.operands, out.numpy())
+        out = new_rows(x, *x.shape)
+        start = like(values, base, "base rows", *values.shape)
+        run_rows(_forward, ctx.bounds, values, *ctx.operands, start, out.numpy())
         return out
 
     @staticmethod
@@ -63,7 +77,7 @@ class _NormReluDropout(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x,) = ctx.saved_tensors
         values = matrix(x, "features")
-        grad_x = x.new_empty(x.shape)
+        grad_x = new_rows(x, *x.shape)
         sums = np.zeros((len(ctx.bounds) - 1, 2, values.shape[1]), values.dtype)
         args = (values, *ctx.operands, matrix(grad, "gradients"), grad_x.numpy(), sums)
         run_rows(_backward, ctx.bounds, *args)
@@ -76,7 +90,8 @@ class _NormReluDropout(torch.autograd.Function):
             line = np.array([mean, slope, share * grad_bias], values.dtype)
             run_rows(_subtract, ctx.bounds, values, line, grad_x.numpy())
         wanted = ctx.needs_input_grad
-        return grad_x, gradient(grad_gain, wanted[1]), gradient(grad_bias, wanted[2]), *[None] * 3
+        of_norm = gradient(grad_gain, wanted[1]), gradient(grad_bias, wanted[2])
+        return grad_x, *of_norm, grad if wanted[3] else None, None, None, None
 
 
 def _update_statistics(norm: Any, x: Array, bounds: Array) -> tuple[Array, Array]:
@@ -104,6 +119,8 @@ def _row_key(seed: int, row: int) -> np.uint32:
 @row_loop
 def _kept(key: np.uint32, column: int, threshold: int) -> Any:
     """MurmurHash3's finaliser, cut to 32 bits at each step so that it fills the vector lanes."""
+    if not threshold:
+        return True
     z = np.uint32(key + np.uint32(column) * np.uint32(0x9E3779B9))
     z = np.uint32(np.uint32(z ^ (z >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     z = np.uint32(np.uint32(z ^ (z >> np.uint32(13))) * np.uint32(0xC2B2AE35))
@@ -130,6 +147,7 @@ def _forward(
     seed: int,
     threshold: int,
     boost: float,
+    base: Array,
     out: Array,
 ) -> None:
     zero = x.dtype.type(0)
@@ -138,6 +156,9 @@ def _forward(
         for j in range(x.shape[1]):
             y = (x[i, j] - affine[0, j]) * affine[1, j] + affine[2, j]
             out[i, j] = (floor if y < floor else y) * (boost if _kept(key, j, threshold) else zero)
+        if len(base):
+            for j in range(x.shape[1]):
+                out[i, j] += base[i, j]
 
 
 @row_loop

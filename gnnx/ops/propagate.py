@@ -8,7 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
 from gnnx.structure import Pattern, checked_ids
 from gnnx_kernels.runtime.compiler import inline
 from gnnx_kernels.runtime.intrinsics import prefetch
@@ -74,8 +74,8 @@ def term_arrays(
         return like(x, table, "edge features", len(edges), x.shape[1]), np.empty(0, np.int32)
     if rows.shape != (len(edges),):
         raise ValueError(f"Got edge features for {len(rows)} edges: give {len(edges)}.")
-    rows = checked_ids(rows, len(table), "edge feature row")
-    return like(x, table, "edge features", len(table), x.shape[1]), rows
+    rows = checked_ids(rows, table.shape[0], "edge feature row")
+    return like(x, table, "edge features", table.shape[0], x.shape[1]), rows
 
 
 def table_copies(table: Array, rows: Array, bounds: Array) -> Array:
@@ -105,7 +105,7 @@ class _Propagate(torch.autograd.Function):
             like(values, self_weight, "self weights", edges.num_dst),
         )
         start = like(values, base, "base rows", edges.num_dst, width)
-        out = x.new_empty(edges.num_dst, width)
+        out = new_rows(x, edges.num_dst, width)
         bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
         args = (*edges.by_dst, values, *ctx.operands, start, out.numpy())
         run_rows(_forward, bounds, *args)
@@ -118,7 +118,7 @@ class _Propagate(torch.autograd.Function):
         values = matrix(x, "features")
         weight, table, rows, self_weight = ctx.operands
         bounds = chunk_bounds(edges.num_src, values.shape[1], edges.by_src.indptr)
-        grad_x = x.new_empty(x.shape)
+        grad_x = new_rows(x, *x.shape)
         grad_weight = np.empty(len(weight) * wanted[1], values.dtype)
         grad_table = table_copies(table, rows, bounds)
         grad_self = np.empty(len(self_weight) * wanted[3], values.dtype)

@@ -188,9 +188,9 @@ def test_norm_relu_dropout(threads, mode, relu):
     torch.manual_seed(1)
     mask = ops.norm_relu_dropout(torch.ones(50, 70), dropout=0.25)
     torch.manual_seed(1)
-    fused = ops.norm_relu_dropout(x, norm, relu, 0.25)
+    fused = ops.norm_relu_dropout(x, norm, relu, 0.25, base=x.sin() if relu else None)
     plain = twin(x) if twin else x
-    plain = (plain.relu() if relu else plain) * mask
+    plain = x.sin() + plain.relu() * mask if relu else plain * mask
     inputs, twin_inputs = ([x, *(each.parameters() if each else ())] for each in (norm, twin))
     assert_same(fused, plain, inputs, twin_inputs)
     if norm:
@@ -261,6 +261,27 @@ def test_linear(rows, transposed):
     assert_same(ops.linear(x, weight, bias), plain, [x, weight, bias], tolerance=1e-3)
 
 
+@pytest.mark.parametrize("shape", [(70, 80), (80, 70)])
+def test_linear_ignores_what_lies_behind_its_rows(shape):
+    torch.manual_seed(0)
+    x = torch.cat([torch.randn(3001, shape[1]), torch.full((999, shape[1]), torch.nan)])[:3001]
+    x, weight = x.requires_grad_(), leaf(*shape)
+    assert_same(ops.linear(x, weight), x @ weight.T, [x, weight], tolerance=1e-3)
+
+
+def test_bf16_products_are_close_and_only_where_asked():
+    torch.manual_seed(0)
+    inputs, upstream = [leaf(3001, 80), leaf(70, 80), leaf(70)], torch.randn(3001, 70)
+    with ops.precision("bf16"):
+        rounded = ops.linear(*inputs)
+    exact = ops.linear(*inputs)
+    assert_close(exact, functional.linear(*inputs), rtol=1e-4, atol=1e-4)
+    assert rounded.dtype == torch.float32 and (rounded - exact).abs().max() > 1e-2
+    results = ([y, *torch.autograd.grad(y, inputs, upstream)] for y in (rounded, exact))
+    for found, expected in zip(*results, strict=True):
+        assert (found - expected).norm() < 0.01 * expected.norm()
+
+
 def test_anchor_messages(threads):
     rng = np.random.default_rng(0)
     distance = rng.integers(-1, 5, (12, 7))
@@ -318,6 +339,7 @@ def ring_sum(_=None):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_safe_under_threads_and_after_a_fork(threads):
     numba_threads = numba.get_num_threads()
+    torch.set_num_threads(threads)  # that call may have started Numba, which resets the count
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(ring_sum, range(40))) == [1.0] * 40
     assert ring_sum() == 1.0
