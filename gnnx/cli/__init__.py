@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from gnnx.cli.attack import attack
 from gnnx.cli.precompute import precompute
+from gnnx.cli.pretrain import pretrain
+from gnnx.cli.report import report
+from gnnx.cli.sweep import sweep
 from gnnx.cli.train import train
 
 _USERS_ERRORS = (
@@ -22,8 +26,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(train)
-app.command()(precompute)
+for command in (train, precompute, pretrain, attack, sweep, report):
+    app.command()(command)
 
 
 @app.callback()

@@ -19,6 +19,7 @@ Recipe = Annotated[
 DatasetName = Annotated[
     Text, option("NAME_OR_PATH", "ogbg-molhiv, cora, MUTAG, your own files, ...", "--dataset")
 ]
+TaskName = Annotated[Text, option("NAME", "node, link, pair or graph. Default: the data set's.")]
 ModelName = Annotated[
     Text,
     option(

@@ -1,6 +1,6 @@
 """``gnnx train``."""
 
-from typing import Annotated
+import os
 
 from gnnx.cli import options
 
@@ -8,9 +8,7 @@ from gnnx.cli import options
 def train(
     recipe: options.Recipe = None,
     dataset: options.DatasetName = None,
-    task: Annotated[
-        options.Text, options.option("NAME", "node, link, pair or graph. Default: the data set's.")
-    ] = None,
+    task: options.TaskName = None,
     model: options.ModelName = None,
     backbone: options.Backbone = None,
     encodings: options.Encodings = None,
@@ -44,4 +42,6 @@ def train(
     from gnnx.train import train as run_training
     from gnnx.train.config import checked_keys
 
-    print(run_training(recipe, out=out, resume=resume, **checked_keys(settings)).summary())
+    run = run_training(recipe, out=out, resume=resume, **checked_keys(settings))
+    if os.environ.get("RANK", "0") == "0":
+        print(run.summary())

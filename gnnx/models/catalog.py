@@ -10,23 +10,28 @@ from gnnx.models.idgnn import IDGNN, IDGNNPlus
 from gnnx.models.inputs import Problem
 from gnnx.models.network import Network
 from gnnx.models.rwnn import RWNN
-from gnnx.nn.ecc import ECCLayer
 
-_CLASSIC = {"gin": nn.GINLayer, "gcn": nn.GCNLayer}
-_GRAPHSNN = {"gin": nn.GraphSNNLayer, "gcn": nn.GraphSNNGCNLayer}
+_CLASSIC = {"gin": nn.GINLayer, "gcn": nn.GCNLayer, "sage": nn.SAGELayer, "gat": nn.GATLayer}
+_GRAPHSNN = {
+    "gin": nn.GraphSNNLayer,
+    "gcn": nn.GraphSNNGCNLayer,
+    "sage": nn.GraphSNNSAGELayer,
+    "gat": nn.GraphSNNGATLayer,
+}
 
-MODELS.update({name: Model({name: layer}) for name, layer in _CLASSIC.items()})
+_PLAIN = _CLASSIC | {"gatedgcn": nn.GatedGCNLayer, "ecc": nn.ECCLayer}
+
+MODELS.update({name: Model({name: layer}) for name, layer in _PLAIN.items()})
 MODELS.update(
     {
         "graphsnn": Model(_GRAPHSNN, coefficients=True),
-        "idgnn-fast": Model(_CLASSIC, encodings=("identity",)),
+        "idgnn-fast": Model(_PLAIN, encodings=("identity",)),
         "pgnn": Model({"pgnn": nn.PGNNLayer}, anchors=True),
         "idgnn": Model(_CLASSIC, network=IDGNN),
         "idgnn-plus": Model(_CLASSIC, network=IDGNNPlus),
         "rwnn": Model(network=RWNN, graphs_only=True),
         "dgcnn": Model(network=DGCNN, graphs_only=True),
         "diffpool": Model(network=DiffPool, graphs_only=True),
-        "ecc": Model({"ecc": ECCLayer}),
         **{
             f"{name}-svm": Model(kernel=name, graphs_only=True) for name in ("graphlet", "sp", "wl")
         },

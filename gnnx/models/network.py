@@ -10,7 +10,7 @@ from gnnx.models.architecture import Architecture
 from gnnx.models.base import BaseNetwork
 from gnnx.models.encoder import NodeEncoder
 from gnnx.models.inputs import Inputs, Problem
-from gnnx.models.stack import Stack, layer_options
+from gnnx.models.stack import Stack, projections
 from gnnx.nn import MLP, pool
 
 
@@ -38,20 +38,15 @@ class Network(BaseNetwork):
         headless = task == "node" and not (depth or anchors or settings.jumping != "none")
         widths = [settings.width] * settings.layers
         widths.append(problem.outputs if headless else settings.width)
-        # The encoder of numeric features is linear, so it can be a convolution's own weight.
-        projected = (
-            "weight" in layer_options(settings.entry.backbones[settings.backbone_name()])
-            and isinstance(problem.node_features, int)
-            and task != "graph"
-            and not settings.pre_layers
-        )
-        self.encoder = NodeEncoder(settings, problem, widths[projected])
+        projected = projections(settings, problem)
+        widths[0] = projected * widths[1] or widths[0]
+        self.encoder = NodeEncoder(settings, problem, widths[0])
         self.stack = Stack(
             settings,
-            [widths[projected], *widths[1:]],
+            widths,
             edge_features=problem.edge_features,
             ending="none" if headless or problem.of_pairs else "norm",
-            projected=projected,
+            projected=bool(projected),
         )
         self.head: nn.Module
         if headless:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from gnnx.dgl_compat import dgl
 from gnnx.models.architecture import Architecture
-from gnnx.models.inputs import Inputs
+from gnnx.models.inputs import Inputs, Problem
 from gnnx.nn import Activation, VirtualNode, draw_anchors
 from gnnx.nn.embedding import FeatureSpec
 
@@ -26,13 +26,26 @@ def layer_options(layer: Callable[..., nn.Module]) -> set[str]:
     return {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
+def projections(settings: Architecture, problem: Problem) -> int:
+    """How many of the first layer's weights the encoder can be, which keeps sparse input sparse.
+
+    The encoder is then that many times as wide as the layer's output. 0 means that it cannot.
+    """
+    layer = settings.entry.backbones[settings.backbone_name()]
+    count = getattr(layer, "projections", 1) if "weight" in layer_options(layer) else 0
+    is_linear = isinstance(problem.node_features, int) and not settings.pre_layers
+    is_kept = settings.jumping != "none" or settings.skip == "concat"
+    return count if is_linear and problem.task != "graph" and (count == 1 or not is_kept) else 0
+
+
 class Stack(nn.Module):
     """The model's layer through `widths`, each followed by a norm, an activation and dropout.
 
     A layer is made as ``layer(in_dim, out_dim)``. Its keyword-only parameters are filled by name
-    from the settings, `edge_features`, `first` and `last`. It is called as ``layer(graph, x)``,
-    with those of `edge_features`, `edge_weight`, `coefficients`, `anchors` and `edge_states` that
-    it names. One that names `edge_states` also returns them, for the next layer.
+    from the settings, `edge_features`, `first`, `last` and `state_dim`, which is the previous
+    layer's width. It is called as ``layer(graph, x)``, with those of `edge_features`,
+    `edge_weight`, `coefficients`, `anchors` and `edge_states` that it names. One that names
+    `edge_states` also returns them, for the next layer.
 
     Parameters
     ----------
@@ -60,6 +73,7 @@ class Stack(nn.Module):
         for index, width in enumerate(widths[1:]):
             last = index == depth - 1
             offered = dict(settings, edge_features=edge_features, first=not index, last=last)
+            offered["state_dim"] = widths[index]
             options = {key: offered[key] for key in accepted & offered.keys()}
             if projected and not index:
                 options["weight"] = False

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from gnnx import ops
+from gnnx import ops, world
 from gnnx.names import known_name
 
 
@@ -58,6 +58,8 @@ class Activation(nn.Module):
         norm = self.norm
         if norm is not None and not isinstance(norm, nn.BatchNorm1d):
             x, norm = norm(x), None
+        elif norm is not None and norm.training and world.size() > 1:
+            x, norm = world.batch_norm(x, norm), None
         if self.function is not None:
             x, norm = self.function(ops.norm_relu_dropout(x, norm, relu=False)), None
         return ops.norm_relu_dropout(x, norm, self.relu, self.dropout if self.training else 0)

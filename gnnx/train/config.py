@@ -36,7 +36,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
-def _items(value: Any) -> list[Any]:
+def items(value: Any) -> list[Any]:
     """A list, or one typed as ``a,b`` or, where commas part alternatives, as ``a+b``."""
     if isinstance(value, list | tuple):
         return list(value)
@@ -44,7 +44,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _encoding_names(value: Any) -> tuple[str, ...]:
-    chosen = {known_name(str(name), (*ENCODINGS, "none"), "encoding") for name in _items(value)}
+    chosen = {known_name(str(name), (*ENCODINGS, "none"), "encoding") for name in items(value)}
     return tuple(name for name in ENCODINGS if name in chosen)
 
 
@@ -55,7 +55,7 @@ def _column_names(value: Any) -> list[str]:
 
 def _shares(value: Any) -> list[float]:
     try:
-        shares = [float(part) for part in _items(value)]
+        shares = [float(part) for part in items(value)]
     except ValueError:
         shares = []
     if math.isclose(sum(shares), 100):
@@ -101,7 +101,7 @@ class Config(Architecture):
     split: Annotated[tuple[Share, Share, Share], BeforeValidator(_shares)] | None = None
     largest_component: bool = False
     split_each_seed: bool = False
-    fanout: Annotated[tuple[PositiveInt, ...], BeforeValidator(_items)] | None = None
+    fanout: Annotated[tuple[PositiveInt, ...], BeforeValidator(items)] | None = None
     target_folds: int | None = Field(None, ge=0, le=100)
 
     encodings: Annotated[tuple[str, ...], BeforeValidator(_encoding_names)] = ()

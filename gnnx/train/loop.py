@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from gnnx import world
 from gnnx.data.metrics import is_better
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
 from gnnx.train.config import Config
+from gnnx.train.ranks import stepper
 from gnnx.train.tasks import Task
 
 _SECONDS_BETWEEN_LINES = 5
@@ -69,8 +71,8 @@ def fit(
 
 @torch.no_grad()
 def score(task: Task, network: BaseNetwork, part: str) -> float:
-    with torch.random.fork_rng(devices=[]):  # how often one scores must not change the training
-        return task.score(network.eval(), part)
+    """The first rank's score, so that all ranks decide alike."""
+    return world.gathered(task.score(network.eval(), part))[0]
 
 
 @dataclass
@@ -93,8 +95,8 @@ class _Trainer:
         self.config = task.config
         self.seed = seed
         self.checkpoint = checkpoint
-        self.rng = np.random.default_rng(seed)
         self.network = task.new_network()
+        self.step = stepper(self.network)
         self.parameters = list(self.network.parameters())
         self.optimizer = torch.optim.Adam(
             self.parameters, self.config.lr, weight_decay=self.config.weight_decay, fused=True
@@ -144,13 +146,16 @@ class _Trainer:
 
     def train_epoch(self, report: Report) -> float:
         config, course = self.config, self.course
-        started, first_step, total = time.perf_counter(), course.steps, 0.0
+        started, total = time.perf_counter(), 0.0
         course.epoch += 1
-        self.network.train()
-        for loss in self.task.losses(self.network, self.rng):
-            if (penalty := self.network.penalty()) is not None:
-                loss = loss + penalty
-            if not math.isfinite(value := loss.item()):
+        # Each epoch has seeds of its own, so a checkpoint needs no random state. All ranks draw
+        # the same batches, and each its own dropout.
+        rng = np.random.default_rng([self.seed, course.epoch])
+        torch.manual_seed(int(rng.integers(2**31)) + world.rank())
+        losses = self.task.losses(self.network.train(), rng)
+        for _ in range(self.task.steps_per_epoch):
+            loss = self.step(losses)
+            if not math.isfinite(value := world.summed(loss.detach()).item() / world.size()):
                 raise FloatingPointError(f"the loss became {'NaN' if math.isnan(value) else value}")
             total += value
             loss.backward()
@@ -168,7 +173,7 @@ class _Trainer:
                 torch._foreach_lerp_(self.averages, self.latest, share)
             report(course.steps / self.total_steps)
         course.seconds.append(time.perf_counter() - started)
-        return total / (course.steps - first_step)
+        return total / self.task.steps_per_epoch
 
     def validate(self, loss: float) -> str:
         """Keep the weights if no epoch was better, stop if patience is out, and say how it is."""
@@ -196,11 +201,9 @@ class _Trainer:
             tensors |= grouped(
                 network=self.network.state_dict(),
                 scored=self.scored.state_dict() if self.config.averaging else {},
-                random={"torch": torch.get_rng_state()},
                 **{f"adam{index}": state for index, state in moments.items()},
             )
-        facts = {"course": asdict(self.course), "numpy": self.rng.bit_generator.state}
-        write_tensors(path, tensors, facts)
+        write_tensors(path, tensors, {"course": asdict(self.course)})
 
     def restore(self, path: Path) -> None:
         stored = read_tensors(path)
@@ -214,8 +217,6 @@ class _Trainer:
         moments = {index: stored.group(f"adam{index}") for index in range(len(self.parameters))}
         state = {index: each for index, each in moments.items() if each}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
-        torch.set_rng_state(stored.group("random")["torch"])
-        self.rng.bit_generator.state = stored.facts["numpy"]
 
     def diagnose(self, symptom: str) -> str:
         stopped = f"Training stopped in epoch {self.course.epoch} of seed {self.seed}, as {symptom}"

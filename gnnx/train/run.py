@@ -4,12 +4,14 @@ import os
 import shutil
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from gnnx import world
 from gnnx.data import Dataset, dataset_names, load_dataset
 from gnnx.models.own import register_own
 from gnnx.progress import console
@@ -19,6 +21,7 @@ from gnnx.train.config import Config, checked_keys, parse, with_defaults
 from gnnx.train.encode import anchor_encoding
 from gnnx.train.prepare import for_task, make_task
 from gnnx.train.protocol import evaluate
+from gnnx.train.ranks import own_folder
 from gnnx.train.results import Run, describe, load_run, save_network
 from gnnx.train.tasks import Task
 
@@ -51,11 +54,15 @@ def train(
         `dataset` is a name, a path or a `Dataset`. `model` is a name, or your own: a layer class
         to be stacked, a `WholeModel`, or a module whose weights every seed starts from.
     """
-    folder = None if out is None else Path(out).expanduser()
-    config, dataset = resolve(recipe, settings, folder, resume)
-    if folder and resume and (folder / store.RESULT).exists():
-        return load_run(folder)
-    return execute(dataset, config, _make_task, folder, resume, show_progress)
+    wanted = None if out is None else Path(out).expanduser()
+    with world.joined(), own_folder(wanted, resume) as folder:
+        config, dataset = resolve(recipe, settings, folder, resume)
+        if folder and resume and (folder / store.RESULT).exists():
+            run = load_run(folder)
+        else:
+            show = show_progress and not world.rank()
+            run = execute(dataset, config, _make_task, folder, resume, show)
+        return replace(run, folder=world.gathered(run.folder)[0])
 
 
 def resolve(

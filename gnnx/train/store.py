@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import platform
-import shutil
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,6 +24,7 @@ from gnnx_kernels.version import __version__
 RECIPE, RESULT, CHECKPOINTS = "recipe.yaml", "result.json", "checkpoints"
 _ANCHORS, _LOCK = "anchors.npz", ".lock"
 _WORK = (RESULT, _ANCHORS, "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
+FILES = (RECIPE, *_WORK, f"{CHECKPOINTS}/data-*")
 
 
 def check_unused(folder: Path) -> None:
@@ -68,10 +68,11 @@ def claim(out: Path | None, config: BaseModel, name: str, resume: bool = False) 
         lock.release()
         if wrote_recipe and not _has_work(folder):
             (folder / RECIPE).unlink(missing_ok=True)
-            shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
-            if is_ours:
+            for mark in folder.glob(f"{CHECKPOINTS}/data-????????"):
+                mark.unlink()
+            for empty in (folder / CHECKPOINTS, folder)[: 1 + is_ours]:
                 with suppress(OSError):
-                    folder.rmdir()
+                    empty.rmdir()
 
 
 def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
@@ -80,13 +81,13 @@ def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
         np.savez(path, format=FORMAT, nodes=np.concatenate(sets), offsets=offsets)
 
 
-def write_result(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
+def write_result(folder: Path, facts: dict[str, Any], name: str = RESULT) -> dict[str, Any]:
     """Write result.json, which marks a run as finished, and return what it holds."""
     versions = {"gnnx": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("torch", "dgl", "numba", "numpy", "ogb")}
     text = json.dumps({"format": FORMAT} | facts | {"versions": versions})
     result = json.loads(text, parse_constant=lambda _: None)  # JSON has no NaN
-    with atomic_write(folder / RESULT) as path:
+    with atomic_write(folder / name) as path:
         path.write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
     return result
 

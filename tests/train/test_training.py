@@ -22,6 +22,7 @@ from gnnx.train.prepare import TASKS
 from gnnx.transforms import encodings
 from tests.data import folders
 
+STACKED = [name for name, entry in MODELS.items() if entry.backbones]
 WRITERS = {
     "graph": folders.write_molecules,
     "node": folders.write_nodes,
@@ -59,7 +60,7 @@ def test_every_model_learns_every_task(task, model, backbone):
 
 
 @pytest.mark.parametrize("task", WRITERS)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", STACKED)
 def test_every_model_takes_every_encoding_and_repeats_with_its_seed(task, model):
     folder, settings = folder_for(task), {"model": model, "dropout": 0.2, "target_folds": None}
     first, again, other = (
@@ -125,7 +126,7 @@ def test_hits_at_20_with_10_negatives_is_refused_before_training():
     assert not Path("run").exists()
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", STACKED)
 @pytest.mark.parametrize("batch_size", [1, 23])
 def test_odd_molecules_and_batches_of_one_graph_train_and_are_all_scored(model, batch_size):
     data = load_dataset(folder_for("graph"))

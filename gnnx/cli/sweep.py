@@ -1,0 +1,57 @@
+"""``gnnx sweep``."""
+
+from typing import Annotated
+
+from gnnx.cli import options
+
+# Their values are lists, or text that may hold a comma.
+_NEVER_SPLIT = ("dataset", "labels", "features", "search", "split_file")
+
+
+def sweep(
+    recipe: options.Recipe = None,
+    assignments: Annotated[
+        list[str] | None,
+        options.option(
+            "KEY=A,B,C",
+            "The values to try. Join a list with +, as in encodings=none,walks+cycles.",
+            "--set",
+        ),
+    ] = None,
+    dataset: options.DatasetName = None,
+    task: options.TaskName = None,
+    model: options.ModelName = None,
+    backbone: options.Backbone = None,
+    encodings: options.Encodings = None,
+    epochs: options.Epochs = None,
+    seeds: options.Seeds = None,
+    device: options.Device = None,
+    out: options.Out = None,
+) -> None:
+    """Train with every combination of some values, and pick the best on validation data.
+
+    Run it again with the same --out to finish or widen it: finished runs are kept.
+    """
+    settings = options.gather(
+        assignments,
+        dataset=dataset,
+        task=task,
+        model=model,
+        backbone=backbone,
+        encodings=encodings and encodings.replace(",", "+"),
+        epochs=epochs,
+        seeds=seeds,
+        device=device,
+    )
+
+    from gnnx.cores import share_busy_cores
+
+    share_busy_cores()
+
+    from gnnx.train import sweep as run_sweep
+    from gnnx.train.config import checked_keys
+
+    settings = checked_keys(settings)
+    varied = [key for key in settings if "," in str(settings[key]) and key not in _NEVER_SPLIT]
+    grid = {key: [v.strip() for v in settings.pop(key).split(",") if v.strip()] for key in varied}
+    print(run_sweep(recipe, grid=grid, out=out, **settings).summary())
