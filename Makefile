@@ -9,7 +9,7 @@ TORCH := torch==2.13.0
 PEERS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 
-.PHONY: install peers test lint train bench bench-full check-kernels clean
+.PHONY: install peers test lint train bench bench-full bench-models reproduce check-kernels clean
 
 install: $(VENV)/.installed $(VENV)/.compiled
 
@@ -32,6 +32,13 @@ bench: peers
 
 bench-full: peers
 	$(BIN)/python -m benchmarks --full $(ARGS)
+
+bench-models: peers
+	$(BIN)/python -m benchmarks.models --out results/models.json $(ARGS)
+
+reproduce: install
+	$(BIN)/python -m benchmarks.reproduce $(or $(ARGS),--page docs/results.md)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.robustness --runs runs/reproduce --page docs/robustness.md)
 
 # Install the kernels alone in a fresh environment and run the README's example there.
 check-kernels:

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from gnnx import ops
 from gnnx.models.architecture import Architecture
@@ -21,7 +20,7 @@ class Projection(nn.Module):
     def forward(self, features: Tensor | ops.SparseRows) -> Tensor:
         rate = self.dropout if self.training else 0
         if isinstance(features, ops.SparseRows):
-            values = functional.dropout(features.values, rate)
+            values = ops.norm_relu_dropout(features.values[None], relu=False, dropout=rate)[0]
             return ops.propagate(features.entries, self.weight, weight=values)
         return ops.linear(ops.norm_relu_dropout(features, relu=False, dropout=rate), self.weight.T)
 

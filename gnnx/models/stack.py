@@ -80,7 +80,7 @@ class Stack(nn.Module):
             self.layers.append(layer(self.in_dims[index], width, **options))
             function = "none" if last and ending == "norm" else settings.activation
             self.activations.append(
-                nn.Identity()
+                Activation(width, function="none")
                 if last and ending == "none"
                 else Activation(
                     width, norm=settings.norm, function=function, dropout=settings.dropout
@@ -152,8 +152,8 @@ class Stack(nn.Module):
             update, extras["edge_states"] = update
         if rows is not None:
             x, update = x[:rows], update[:rows]
-        update = self.activations[index](update)
-        return x + update if self.settings.skip == "add" and x.shape == update.shape else update
+        adds = self.settings.skip == "add" and x.shape == update.shape
+        return self.activations[index](update, x if adds else None)
 
     def combine(self, states: Sequence[Tensor]) -> Tensor:
         """Jumping knowledge over the input and every layer's output."""

@@ -54,7 +54,8 @@ class Activation(nn.Module):
         self.relu = function == "relu"
         self.dropout = dropout
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, base: Tensor | None = None) -> Tensor:
+        """`base`, a skip, is added to the result."""
         norm = self.norm
         if norm is not None and not isinstance(norm, nn.BatchNorm1d):
             x, norm = norm(x), None
@@ -62,7 +63,8 @@ class Activation(nn.Module):
             x, norm = world.batch_norm(x, norm), None
         if self.function is not None:
             x, norm = self.function(ops.norm_relu_dropout(x, norm, relu=False)), None
-        return ops.norm_relu_dropout(x, norm, self.relu, self.dropout if self.training else 0)
+        dropout = self.dropout if self.training else 0
+        return ops.norm_relu_dropout(x, norm, self.relu, dropout, base=base)
 
     def extra_repr(self) -> str:
         return f"relu={self.relu}, dropout={self.dropout}"

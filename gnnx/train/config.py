@@ -23,6 +23,7 @@ from gnnx.data.dataset import TaskName
 from gnnx.models import Architecture
 from gnnx.models.architecture import named
 from gnnx.names import known_name
+from gnnx.ops import PRECISIONS
 from gnnx.recipes import default_rules, read_recipe
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
@@ -125,6 +126,7 @@ class Config(Architecture):
     seed: Seed = 0
     seeds: int = Field(1, ge=1)
     search: Annotated[dict[str, list[Any]], BeforeValidator(_grid)] = Field({})
+    precision: Annotated[str, named(PRECISIONS, "precision")] = "float32"
     tensorboard: bool = False
     device: Literal["cpu"] = "cpu"
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gnnx import world
+from gnnx import ops, world
 from gnnx.data.metrics import is_better
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
@@ -116,7 +116,8 @@ class _Trainer:
         printed = saved = time.perf_counter()
         with progress_bar(name.capitalize(), show=show_progress) as report:
             while not course.finished:
-                loss = self.train_epoch(report)
+                with ops.precision(config.precision):
+                    loss = self.train_epoch(report)
                 course.finished = course.epoch == config.epochs
                 now = time.perf_counter()
                 if course.finished or not course.epoch % config.eval_every:

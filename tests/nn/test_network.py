@@ -27,6 +27,12 @@ ATOM_ROW = 300
         ("arxiv-gcn-ogb", {}, Problem("node", 40, 128), 110_120),
         ("arxiv-gcn-ogb", {"model": "sage"}, Problem("node", 40, 128), 218_664),
         ("ddi-gcn-ogb", {"model": "sage"}, Problem("link", num_nodes=4267), 1_421_057),
+        (
+            "ddi-gcn-ogb",
+            {"model": "sage", "layers": 3},
+            Problem("link", node_features=128),
+            460_289,
+        ),
         ("ddi-gcn-ogb", {}, Problem("link", num_nodes=4267), 1_289_985),
         ("ddi-gcn-ogb", {"layers": 3}, Problem("link", node_features=128), 296_449),
     ],
