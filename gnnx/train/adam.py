@@ -1,0 +1,56 @@
+"""torch's fused Adam without its `Optimizer` class.
+
+Making one of those imports torch's compiler, which takes as long as importing torch itself.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+_MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+class Adam:
+    """Takes the steps that `torch.optim.Adam` does.
+
+    `state` has the same entries too, by the index of each parameter that has had a gradient.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float = 0.0) -> None:
+        self.parameters = list(parameters)
+        self.weight_decay = weight_decay
+        self.state: dict[int, dict[str, Tensor]] = {}
+
+    @torch.no_grad()
+    def step(self, lr: float) -> None:
+        """Update the parameters that have a gradient, and clear it."""
+        parameters, gradients, states = [], [], []
+        for index, parameter in enumerate(self.parameters):
+            if (gradient := parameter.grad) is None:
+                continue
+            if index not in self.state:
+                moments = {key: torch.zeros_like(parameter) for key in _MOMENTS}
+                self.state[index] = {"step": torch.zeros((), dtype=torch.float32), **moments}
+            parameters.append(parameter)
+            gradients.append(gradient)
+            states.append(self.state[index])
+            parameter.grad = None
+        means, squares, steps = ([state[key] for state in states] for key in (*_MOMENTS, "step"))
+        adam(
+            parameters,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=lr,
+            weight_decay=self.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
