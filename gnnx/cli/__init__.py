@@ -5,6 +5,7 @@ import sys
 import typer
 
 from gnnx.cli.attack import attack
+from gnnx.cli.expressiveness import expressiveness
 from gnnx.cli.precompute import precompute
 from gnnx.cli.pretrain import pretrain
 from gnnx.cli.report import report
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, precompute, pretrain, attack, sweep, report):
+for command in (train, precompute, pretrain, attack, expressiveness, sweep, report):
     app.command()(command)
 
 

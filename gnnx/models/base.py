@@ -32,6 +32,11 @@ class BaseNetwork(nn.Module):
 
     def __init__(self, settings: Architecture, problem: Problem) -> None:
         super().__init__()
+        if settings.virtual_node and problem.task != "graph":
+            raise ValueError(
+                "A virtual node is for batches of graphs: set virtual_node=false in a "
+                f"{problem.task} task."
+            )
         self.settings = settings
         self.problem = problem
         self.scaling = Scaling(problem.encodings)

@@ -9,6 +9,7 @@ from gnnx.models.entry import MODELS, Model
 from gnnx.models.idgnn import IDGNN, IDGNNPlus
 from gnnx.models.inputs import Problem
 from gnnx.models.network import Network
+from gnnx.models.pgnn import PGNN
 from gnnx.models.rwnn import RWNN
 
 _CLASSIC = {"gin": nn.GINLayer, "gcn": nn.GCNLayer, "sage": nn.SAGELayer, "gat": nn.GATLayer}
@@ -26,7 +27,7 @@ MODELS.update(
     {
         "graphsnn": Model(_GRAPHSNN, coefficients=True),
         "idgnn-fast": Model(_PLAIN, encodings=("identity",)),
-        "pgnn": Model({"pgnn": nn.PGNNLayer}, anchors=True),
+        "pgnn": Model({"pgnn": nn.PGNNLayer}, network=PGNN, anchors=True),
         "idgnn": Model(_CLASSIC, network=IDGNN),
         "idgnn-plus": Model(_CLASSIC, network=IDGNNPlus),
         "rwnn": Model(network=RWNN, graphs_only=True),

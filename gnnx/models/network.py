@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from gnnx import ops
 from gnnx.models.architecture import Architecture
@@ -25,17 +24,13 @@ class Network(BaseNetwork):
 
     def __init__(self, settings: Architecture, problem: Problem) -> None:
         super().__init__(settings, problem)
-        task, anchors = problem.task, settings.entry.anchors
-        if settings.virtual_node and task != "graph":
-            raise ValueError(
-                f"A virtual node is for batches of graphs: set virtual_node=false in a {task} task."
-            )
+        task = problem.task
         depth = settings.post_layers
         if depth is None:
             depth = settings.layers if problem.of_pairs else int(task == "graph")
 
         # With no head, the last layer that hears from neighbours gives the outputs itself.
-        headless = task == "node" and not (depth or anchors or settings.jumping != "none")
+        headless = task == "node" and not (depth or settings.jumping != "none")
         widths = [settings.width] * settings.layers
         widths.append(problem.outputs if headless else settings.width)
         projected = projections(settings, problem)
@@ -51,15 +46,13 @@ class Network(BaseNetwork):
         self.head: nn.Module
         if headless:
             self.head = nn.Identity()
-        elif problem.of_pairs and (anchors or not depth):
-            self.head = DotHead(problem.outputs, 4.0 if anchors else 1.0)
+        elif problem.of_pairs and not depth:
+            self.head = DotHead(problem.outputs, 1.0)
         else:
             self.head = mlp_head(settings, self.stack.out_dim, problem.outputs, depth)
 
     def forward(self, inputs: Inputs) -> Tensor:
         x = self.encoder(inputs, self.scaled_encodings(inputs))
-        if self.problem.of_pairs and self.settings.entry.anchors:
-            return functional.normalize(self.stack(inputs, x, positions=True))
         x = self.node_states(inputs, x)
         if self.problem.of_pairs:
             return x

@@ -95,15 +95,13 @@ class Stack(nn.Module):
             )
         self.out_dim = sum(widths) if settings.jumping == "concat" else widths[-1]
 
-    def forward(
-        self, inputs: Inputs, x: Tensor, *, before: Before | None = None, positions: bool = False
-    ) -> Tensor:
-        """Return each node's final state. `before` is as in `step`."""
+    def forward(self, inputs: Inputs, x: Tensor, *, positions: bool = False) -> Tensor:
+        """Return each node's final state or, with `positions`, P-GNN's position embedding."""
         extras, states, shared = self.extras(inputs), [x], None
         for index in range(len(self.layers)):
             if self.virtual_node is not None:
                 states[-1], shared = self.virtual_node(inputs.graph, states[-1], shared, index)
-            states.append(self.step(index, inputs.graph, states, extras, before=before))
+            states.append(self.step(index, inputs.graph, states, extras))
             if self.settings.jumping == "none" and self.settings.skip != "concat":
                 del states[0]
         return extras["positions"] if positions else self.combine(states)
@@ -135,12 +133,10 @@ class Stack(nn.Module):
         extras: dict[str, Any],
         *,
         before: Before | None = None,
-        rows: int | None = None,
     ) -> Tensor:
         """Return the state that follows `states`, and leave in `extras` what the layer passes on.
 
-        ``before(index, x)`` changes the layer's input and not the skip's. With `rows`, only the
-        first so many rows are kept.
+        ``before(index, x)`` changes the layer's input and not the skip's.
         """
         x = states[-1]
         heard = torch.cat([*states], dim=1) if self.settings.skip == "concat" else x
@@ -150,8 +146,6 @@ class Stack(nn.Module):
             update, extras["positions"] = update
         elif "edge_states" in self.arguments:
             update, extras["edge_states"] = update
-        if rows is not None:
-            x, update = x[:rows], update[:rows]
         adds = self.settings.skip == "add" and x.shape == update.shape
         return self.activations[index](update, x if adds else None)
 

@@ -1,7 +1,8 @@
 # What a run uses for the settings that it is not given. Rules apply from the top, so a later one
 # overrides an earlier. A rule applies when every fact under `when` holds; a list means any of.
 # A fact is a setting, `features` (whether nodes have any), `graphs` (one or many), `folds` (whether
-# the set has them) or `metric`, and `*` stands for any text. `recipe` takes a recipe's settings.
+# the set has them), `large` (one graph of over 500,000 nodes), `sampled` (whether fanout is set)
+# or `metric`, and `*` stands for any text. `recipe` takes a recipe's settings.
 
 - when: {task: graph}
   use: {model: gin, layers: 4, width: 128, dropout: 0.2, skip: add, epochs: 60, batch_size: 64,
@@ -25,6 +26,12 @@
 - when: {task: node, dataset: [cora, citeseer, pubmed]}
   use: {layers: 2, width: 64, norm: none, dropout: 0.8, input_dropout: 0.7,
         weight_decay: 0.005, encoding_scale: 0.1}
+- when: {task: node, large: true, model: [gcn, sage, gat, gin, gatedgcn, ecc, idgnn-fast, graphsnn]}
+  use: {fanout: [10]}
+- when: {task: node, sampled: true}
+  use: {batch_size: 1024}
+- when: {task: node, sampled: true, large: true}
+  use: {layers: 2, width: 128, lr: 0.003, epochs: 10, node_vectors: false}
 
 - when: {task: [link, pair]}
   use: {layers: 2, width: 64, dropout: 0.3, norm: none, lr: 0.005, epochs: 100,

@@ -28,6 +28,7 @@ from gnnx.recipes import default_rules, read_recipe
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
 _MAX_COMBINATIONS = 10_000
+_LARGE_NODES = 500_000
 # What a search cannot vary, as its candidates must be scored on the same data.
 _NOT_SEARCHED = (
     *("dataset", "task", "data_seed", "split", "largest_component", "split_each_seed"),
@@ -203,13 +204,14 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
         "features": dataset.node_features is not None,
         "graphs": "one" if dataset.num_graphs == 1 else "many",
         "folds": bool(dataset.folds),
+        "large": dataset.num_graphs == 1 and dataset.num_nodes > _LARGE_NODES,
         "metric": dataset.metric,
     }
     defaults: dict[str, Any] = {}
     so_far = parse(chosen, type(given))
     for rule in default_rules(group):
         backbone = so_far.backbone or next(iter(so_far.entry.backbones), None)
-        facts = dict(so_far, backbone=backbone) | about_data
+        facts = dict(so_far, backbone=backbone, sampled=bool(so_far.fanout)) | about_data
         if all(_matches(facts[key], wanted) for key, wanted in rule["when"].items()):
             defaults |= read_recipe(rule["recipe"], group) if "recipe" in rule else rule["use"]
             so_far = parse(defaults | chosen, type(given))

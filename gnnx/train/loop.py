@@ -15,6 +15,7 @@ from gnnx import ops, world
 from gnnx.data.metrics import is_better
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
+from gnnx.train.adam import Adam
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
 from gnnx.train.config import Config
 from gnnx.train.ranks import stepper
@@ -98,9 +99,7 @@ class _Trainer:
         self.network = task.new_network()
         self.step = stepper(self.network)
         self.parameters = list(self.network.parameters())
-        self.optimizer = torch.optim.Adam(
-            self.parameters, self.config.lr, weight_decay=self.config.weight_decay, fused=True
-        )
+        self.optimizer = Adam(self.parameters, self.config.weight_decay)
         # The network that is scored and saved: a moving average of the trained one, if asked for.
         self.scored = copy.deepcopy(self.network) if self.config.averaging else self.network
         self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
@@ -152,7 +151,7 @@ class _Trainer:
         # Each epoch has seeds of its own, so a checkpoint needs no random state. All ranks draw
         # the same batches, and each its own dropout.
         rng = np.random.default_rng([self.seed, course.epoch])
-        torch.manual_seed(int(rng.integers(2**31)) + world.rank())
+        torch.default_generator.manual_seed(int(rng.integers(2**31)) + world.rank())
         losses = self.task.losses(self.network.train(), rng)
         for _ in range(self.task.steps_per_epoch):
             loss = self.step(losses)
@@ -162,11 +161,7 @@ class _Trainer:
             loss.backward()
             if config.clip:
                 torch.nn.utils.clip_grad_norm_(self.parameters, config.clip, foreach=True)
-            self.optimizer.param_groups[0]["lr"] = learning_rate(
-                config, course.steps, self.task.steps_per_epoch
-            )
-            self.optimizer.step()
-            self.optimizer.zero_grad()
+            self.optimizer.step(learning_rate(config, course.steps, self.task.steps_per_epoch))
             course.steps += 1
             if config.averaging:
                 # Early on the average is short, so that it forgets the untrained weights.
@@ -198,11 +193,10 @@ class _Trainer:
     def save(self, path: Path) -> None:
         tensors = grouped(best=self.best_weights)
         if not self.course.finished:
-            moments = self.optimizer.state_dict()["state"]
             tensors |= grouped(
                 network=self.network.state_dict(),
                 scored=self.scored.state_dict() if self.config.averaging else {},
-                **{f"adam{index}": state for index, state in moments.items()},
+                **{f"adam{index}": state for index, state in self.optimizer.state.items()},
             )
         write_tensors(path, tensors, {"course": asdict(self.course)})
 
@@ -216,8 +210,7 @@ class _Trainer:
         if self.config.averaging:
             self.scored.load_state_dict(stored.group("scored"))
         moments = {index: stored.group(f"adam{index}") for index in range(len(self.parameters))}
-        state = {index: each for index, each in moments.items() if each}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+        self.optimizer.state = {index: each for index, each in moments.items() if each}
 
     def diagnose(self, symptom: str) -> str:
         stopped = f"Training stopped in epoch {self.course.epoch} of seed {self.seed}, as {symptom}"
