@@ -3,6 +3,7 @@
 from gnnx.ops.anchors import AnchorTable, anchor_messages
 from gnnx.ops.attention import attend
 from gnnx.ops.contrastive import contrastive_loss
+from gnnx.ops.cosine import centred_cosine
 from gnnx.ops.embedding import check_categories, combination_ids, embedding_sum
 from gnnx.ops.gate import gated_mean
 from gnnx.ops.linear import PRECISIONS, SparseRows, linear, precision
@@ -19,6 +20,7 @@ __all__ = [
     "SparseRows",
     "anchor_messages",
     "attend",
+    "centred_cosine",
     "check_categories",
     "combination_ids",
     "contrastive_loss",

@@ -53,11 +53,14 @@ def run_rows(rows: Callable, bounds: np.ndarray, *args: Any) -> None:
         return
     torch_threads = torch.get_num_threads()
     numba_threads = numba.get_num_threads()
+    wanted = min(chunks, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     try:
-        numba.set_num_threads(min(chunks, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        if wanted != numba_threads:
+            numba.set_num_threads(wanted)
         _parallel(rows)(bounds, args)
     finally:
-        numba.set_num_threads(numba_threads)
+        if wanted != numba_threads:
+            numba.set_num_threads(numba_threads)
         if torch.get_num_threads() != torch_threads:  # Numba resets OpenMP's count when it starts
             torch.set_num_threads(torch_threads)
         _launching.release()

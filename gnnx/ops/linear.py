@@ -102,12 +102,13 @@ def _padded(x: Tensor) -> Tensor:
 def _weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``. The rows that would make a new shape for oneDNN are multiplied apart."""
     cut = rounded_rows(x.shape[0], up=False)
-    # oneDNN copies its first operand when that is transposed, so the narrower one goes there.
-    if grad.shape[1] <= x.shape[1]:
-        total = _product(grad[:cut].T, x[:cut].T)
+    # oneDNN copies its first operand when that is transposed, so with many rows the narrower one
+    # goes there, though the result then has to be transposed.
+    if x.shape[1] < grad.shape[1] < cut // 8:
+        total = _product(x[:cut].T, grad[:cut].T).T.contiguous()
     else:
-        total = _product(x[:cut].T, grad[:cut].T).T
-    return torch.addmm(total, grad[cut:].T, x[cut:])
+        total = _product(grad[:cut].T, x[:cut].T)
+    return total.addmm_(grad[cut:].T, x[cut:])
 
 
 class _OnednnLinear(torch.autograd.Function):

@@ -10,12 +10,15 @@ from torch.autograd.function import once_differentiable
 
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
 from gnnx.structure import Pattern, checked_ids
-from gnnx_kernels.runtime.compiler import inline
+from gnnx_kernels.runtime.compiler import inline, u32, u64
 from gnnx_kernels.runtime.intrinsics import prefetch
+from gnnx_kernels.runtime.simd import LANES, load, splat, store
 
 # Rows are fetched this many edges ahead, when there are more values than a core's cache holds.
 _LOOKAHEAD = 12
 _CACHED_VALUES = 1 << 20
+# Below this width, the compiler's own vector loops spend longer starting than adding.
+_NARROW = 64
 
 
 class EdgeTerm(NamedTuple):
@@ -146,11 +149,28 @@ def _fetch_ahead(x: Array, other: Array, edge: Array, weight: Array, p: int, cou
                 prefetch(x, other[ahead] * x.shape[1] + j)
 
 
+@inline
+def _add_narrow_rows(
+    out: Array, row: int, x: Array, indptr: Array, other: Array, edge: Array, weight: Array
+) -> None:
+    """Add the row's weighted neighbours, keeping the sum of each block of columns in a register."""
+    width, one = x.shape[1], x.dtype.type(1)
+    for j in range(0, width, LANES):
+        block = load(out, row * width + j)
+        for p in range(u64(indptr[row]), u64(indptr[row + 1])):
+            w = weight[u32(edge[p])] if len(weight) else one
+            block += splat(w) * load(x, other[p] * width + j)
+        store(out, row * width + j, block)
+
+
 @row_loop
 def _add_rows(
     out: Array, row: int, x: Array, indptr: Array, other: Array, edge: Array, weight: Array
 ) -> None:
     """Add the row's weighted neighbours, four to each load and store of the sum."""
+    if x.shape[1] < _NARROW and x.shape[1] % LANES == 0 and x.size <= _CACHED_VALUES:
+        _add_narrow_rows(out, row, x, indptr, other, edge, weight)
+        return
     w0 = w1 = w2 = w3 = x.dtype.type(1)
     end = indptr[row + 1]
     rest = end - (end - indptr[row]) % 4

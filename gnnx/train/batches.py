@@ -54,7 +54,7 @@ class EncodedGraphs:
     def whole(self) -> Inputs:
         data = self.dataset
         graph = simple_graph(data.src, data.dst, data.graph_sizes, np.diff(self.edge_offsets))
-        return self._inputs(graph, None, None)
+        return self.part(graph, None, None)
 
     def batch(self, graphs: np.ndarray) -> Inputs:
         """The inputs of these graphs, in this order."""
@@ -62,12 +62,13 @@ class EncodedGraphs:
         edges, edge_counts, _ = _rows_of(graphs, self.edge_offsets)
         shift = np.repeat(moved_by, edge_counts)
         src, dst = self.dataset.src[edges] - shift, self.dataset.dst[edges] - shift
-        return self._inputs(simple_graph(src, dst, sizes, edge_counts), nodes, edges)
+        return self.part(simple_graph(src, dst, sizes, edge_counts), nodes, edges)
 
     def nodes_of(self, graphs: np.ndarray) -> np.ndarray:
         return _rows_of(graphs, self.node_offsets)[0]
 
-    def _inputs(self, graph: Any, nodes: np.ndarray | None, edges: np.ndarray | None) -> Inputs:
+    def part(self, graph: Any, nodes: np.ndarray | None, edges: np.ndarray | None) -> Inputs:
+        """The inputs of `graph`, which has these nodes and edges of the data set. None is all."""
         node_features, edge_features = self.dataset.node_features, self.dataset.edge_features
         return Inputs(
             graph,
@@ -75,7 +76,10 @@ class EncodedGraphs:
             edge_features=_tensor(edge_features and edge_features.values, edges),
             encodings=_tensor(self.encodings, nodes),
             coefficients=_tensor(self.coefficients, edges),
+            nodes=nodes,
         )
+
+    _inputs = part
 
 
 def even_batches(ids: np.ndarray, batch_size: int) -> list[np.ndarray]:

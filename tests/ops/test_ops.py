@@ -70,7 +70,8 @@ def test_propagate_with_every_option(threads):
     src, dst = np.random.default_rng(0).integers(0, 30, (2, 200))
     flags = (False, True)
     for options in itertools.product(flags, (None, "shared", "own"), flags, flags):
-        check_propagate(33, src, dst, 70, *options)
+        for width in (32, 70):
+            check_propagate(33, src, dst, width, *options)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
