@@ -72,4 +72,6 @@ $(VENV)/.compiled: $(shell find kernels/gnnx_kernels gnnx -name '*.py') | $(BIN)
 # One at a time, so that a peer that does not build here is skipped alone.
 $(VENV)/.peers: $(VENV)/.installed
 	@for peer in $(PEERS); do $(PIP) $$peer || echo "The benchmark will skip $$peer."; done
+	@# Its declared requirements need compiling, and its Nettack uses none of those.
+	@$(PIP) --no-deps deeprobust || echo "The benchmark will skip deeprobust."
 	@touch $@

@@ -61,6 +61,12 @@ def table(results: dict[str, dict[str, Any]]) -> str:
     return "\n".join([_HEADER, *sorted(rows), "", *notes, ""]).replace("+-", "±")
 
 
+def rewrite_table(page: Path, text: str) -> None:
+    rewritten = _TABLE.sub(lambda _: text, page.read_text(encoding="utf-8"))
+    with atomic_write(page) as path:
+        path.write_text(rewritten, encoding="utf-8")
+
+
 def main(
     names: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
     runs: Annotated[Path, typer.Option(help="Finished runs here are kept.")] = Path(
@@ -78,9 +84,7 @@ def main(
     text = table({name: read_result(runs / name) for name in chosen})
     print(text)
     if page:
-        rewritten = _TABLE.sub(lambda _: text, page.read_text(encoding="utf-8"))
-        with atomic_write(page) as path:
-            path.write_text(rewritten, encoding="utf-8")
+        rewrite_table(page, text)
 
 
 if __name__ == "__main__":
