@@ -41,7 +41,7 @@ def test_worked_example(tile):
     assert (gradient[0] / 3).flatten().tolist() == pytest.approx(expected, abs=1e-6)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(
     nodes=st.integers(1, 12),
     width=st.integers(2, 5),

@@ -9,7 +9,7 @@ from gnnx.data import Dataset
 from gnnx.models.architecture import Rate, named
 from gnnx.models.own import OWN_PREFIX
 from gnnx.robust.contrastive.importance import CENTRALITIES
-from gnnx.train.config import Config, _items
+from gnnx.train.config import Config, items
 
 METHODS = ("grace", "gca", "groc")
 # Where no number of epochs is set, a run takes about this many steps.
@@ -17,7 +17,7 @@ _STEPS = 200
 
 
 def _for_each_view(value: Any) -> list[Any]:
-    rates = _items(value if isinstance(value, list | tuple) else str(value))
+    rates = items(value if isinstance(value, list | tuple) else str(value))
     if len(rates) not in (1, 2):
         raise ValueError(f"Cannot read {value!r} as rates: give one for each view, as in 0.2/0.4.")
     return [rates[0], rates[-1]]

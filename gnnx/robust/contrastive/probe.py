@@ -1,6 +1,6 @@
 """Fitting the linear probe on training nodes, with its penalty chosen on validation nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -8,32 +8,33 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from torch import Tensor
 from torch.nn import functional
 
-from gnnx.data import Dataset, metrics
+from gnnx.data import Dataset
 from gnnx.robust.contrastive.network import Probe
 
 _STRENGTHS = 2.0 ** np.arange(-10, 10)
 _NEVER = -1e4  # the logit of a class that no training node has
 
 
-def fit_probe(probe: Probe, embeddings: Tensor, dataset: Dataset) -> None:
-    """Set `probe` to the fit that validates best. A tie goes to the larger penalty."""
+def fit_probe(
+    probe: Probe, embeddings: Tensor, dataset: Dataset, loss: Callable[[Tensor, np.ndarray], Tensor]
+) -> None:
+    """Set `probe` to the fit with the lowest ``loss(outputs, nodes)`` on the validation nodes.
+
+    Their accuracy would be a noisier guide: on a few hundred nodes it moves in coarse steps.
+    """
     assert dataset.labels is not None
     train, valid = dataset.split["train"], dataset.split["valid"]
-    x = functional.normalize(embeddings).numpy()
+    x = functional.normalize(embeddings)
     paths = [
-        _path(x[train], column, dataset.metric, len(probe.bias))
+        _path(x[train].numpy(), column, dataset.metric, len(probe.bias))
         for column in dataset.labels[train].T
     ]
-    best = None
-    for strength, fits in zip(_STRENGTHS, zip(*paths, strict=True), strict=True):
-        weight, bias = np.hsplit(np.vstack(fits), [-1])
-        outputs = x[valid] @ weight.T + bias.T
-        score = metrics.score_labels(dataset.metric, dataset.labels[valid], outputs)
-        if best is None or metrics.is_better(dataset.metric, score, best):
-            best = score
-            probe.weight.copy_(torch.from_numpy(weight))
-            probe.bias.copy_(torch.from_numpy(bias[:, 0]))
-            probe.strength.fill_(strength)
+    fits = [torch.from_numpy(np.vstack(rows)).to(x) for rows in zip(*paths, strict=True)]
+    losses = [loss(functional.linear(x[valid], fit[:, :-1], fit[:, -1]), valid) for fit in fits]
+    best = int(torch.stack(losses).argmin())
+    probe.weight.copy_(fits[best][:, :-1])
+    probe.bias.copy_(fits[best][:, -1])
+    probe.strength.fill_(_STRENGTHS[best])
 
 
 def _path(x: np.ndarray, labels: np.ndarray, metric: str, classes: int) -> Iterator[np.ndarray]:

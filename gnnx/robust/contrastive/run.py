@@ -83,8 +83,7 @@ def make_task(
 @torch.no_grad()
 def _finish(folder: Path, task: Task, fits: list[Any]) -> dict[str, Any]:
     data, config = task.dataset, fits[0].network.settings
-    node_ids = getattr(data, "node_ids", None)
-    node_ids = np.arange(data.num_nodes) if node_ids is None else node_ids
+    node_ids = np.arange(data.num_nodes) if data.node_ids is None else data.node_ids
     for fit in fits:
         embeddings = fit.network.embed(EncodedGraphs(data, fit.network.settings).whole).numpy()
         suffix = "" if fit is fits[0] else f"-{fit_name(fit.seed, fit.fold)}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from gnnx.robust.contrastive.groc import AdversarialViews
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.probe import fit_probe
 from gnnx.robust.contrastive.views import Views, numeric_features
-from gnnx.train.tasks import LabelTask, _fit, finite
+from gnnx.train.tasks import LabelTask, finite, fit_scaling
 
 
 class ContrastiveTask(LabelTask):
@@ -54,7 +55,7 @@ class ContrastiveTask(LabelTask):
     def new_network(self) -> ContrastiveNetwork:
         network = ContrastiveNetwork(self.config, self.problem())
         if self.graphs.encodings is not None:
-            _fit(network.encoder.scaling, self.graphs.encodings)
+            fit_scaling(network.encoder.scaling, self.graphs.encodings)
         return network
 
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
@@ -73,5 +74,5 @@ class ContrastiveTask(LabelTask):
         if part == "valid":
             embeddings = torch.from_numpy(finite(network.embed(self.graphs.whole)))
             if self.dataset.labels is not None:
-                fit_probe(network.probe, embeddings, self.dataset)
+                fit_probe(network.probe, embeddings, self.dataset, partial(self.loss, network))
         return math.nan if self.dataset.labels is None else super().score(network, part)
