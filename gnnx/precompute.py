@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 import gnnx_kernels as gk
+from gnnx.data.catalog import find_source
+from gnnx.data.own import is_smiles_table
 from gnnx.files import atomic_write, check_writable
 from gnnx.names import known_name
 from gnnx.progress import progress_bar
@@ -94,7 +96,7 @@ def precompute(
         takes = ", ".join(f"`{each}=`" for each in accepted)
         raise ValueError(f"The {kernel} kernel has no `{name}=`: it takes {takes}.")
     path, out = Path(source).expanduser(), Path(out).expanduser()
-    is_file = _is_graph_file(path)
+    is_file = _is_graph_file(path) and (bool(file_options) or not is_smiles_table(path))
     _check_output(out, path, is_file)
 
     with progress_bar(kernel, show=progress) as report:
@@ -160,15 +162,14 @@ def _read_file(path: Path, options: dict[str, Any]) -> _Input:
 
 
 def _load_dataset(name: str | os.PathLike[str], options: dict[str, Any]) -> _Input:
-    from gnnx.data import load_structure
-
     if options:
         raise ValueError(
             f"`{next(iter(options))}=` applies to a graph file, but {name} is a data set, which is "
             "read as undirected graphs: leave it out, or name the file of edges."
         )
-    src, dst, sizes = load_structure(name)
-    return _Input((src, dst), sizes, np.arange(sizes.sum()))
+    source = find_source(name)
+    (src, dst, sizes), ids = source.structure(), source.node_ids()
+    return _Input((src, dst), sizes, np.arange(sizes.sum()) if ids is None else ids)
 
 
 def _save(path: Path, arrays: Arrays, report: Callable[[float], None]) -> None:

@@ -1,6 +1,6 @@
 """Files to one packed data set type, with its splits and metric."""
 
-from gnnx.data.catalog import dataset_names, load_dataset, load_structure
+from gnnx.data.catalog import as_dataset, dataset_names, load_dataset, load_structure
 from gnnx.data.dataset import Dataset, Edges, Features, Pairs, undirected
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Edges",
     "Features",
     "Pairs",
+    "as_dataset",
     "dataset_names",
     "load_dataset",
     "load_structure",

@@ -1,15 +1,27 @@
 """From the name or path of a data set to its reader. A new source is added here alone."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any, get_args
 
-from gnnx.data import expressive, generated, npz, ogb_folder, planetoid, positional, synthetic, tu
-from gnnx.data.dataset import Dataset, Edges
+from gnnx.data import (
+    edge_file,
+    expressive,
+    generated,
+    npz,
+    ogb_folder,
+    own,
+    planetoid,
+    positional,
+    synthetic,
+    tu,
+)
+from gnnx.data.dataset import Dataset, Edges, TaskName
 from gnnx.data.ogb_package import ogb_entries
 from gnnx.data.planted import MOTIFS, planted
-from gnnx.data.source import Made, Source
+from gnnx.data.source import Made, Options, Source
 from gnnx.names import known_name
 
 # Sets that one function makes.
@@ -28,6 +40,8 @@ _FORMATS: tuple[Callable[[Path], Source | None], ...] = (
     tu.at_path,
     ogb_folder.at_path,
     npz.at_path,
+    own.at_path,
+    edge_file.at_path,
 )
 
 
@@ -60,24 +74,71 @@ def load_dataset(name_or_path: str | os.PathLike[str]) -> Dataset:
     return find_source(name_or_path).dataset()
 
 
+def as_dataset(
+    data: Any,
+    *,
+    labels: str | Sequence[str] | None = None,
+    features: str | Sequence[str] | None = None,
+    metric: str | None = None,
+    task: str | None = None,
+    split_file: str | os.PathLike[str] | None = None,
+) -> Dataset:
+    """Make a data set of anything that ``train(dataset=...)`` takes.
+
+    Parameters
+    ----------
+    data
+        What `load_dataset` takes; a `Dataset`; a DGL or PyG graph, batch or data set; a list of
+        graphs or of (graph, label); (graphs, labels); or a dict of those by train, valid and test.
+    labels
+        The columns or fields to predict. By default, those that look like labels.
+    features
+        The columns or fields of nodes and edges to learn from, or "none". By default, all that
+        are no ids, no labels and no split.
+    metric : {"acc", "rocauc", "ap", "rmse"}
+        Says that the labels are classes, yes or no, or numbers. By default their values do.
+    task : {"node", "link", "pair", "graph"}
+        Whose labels to use, if nodes, edges and graphs have their own; or for "link", none.
+    split_file
+        A JSON file of ``{"train": [...], "valid": [...], "test": [...]}``, or a list of such
+        folds. It counts rows from 0.
+    """
+    chosen = _names(features)
+    options = Options(
+        _names(labels) or None,
+        () if chosen and [name.lower() for name in chosen] == ["none"] else chosen,
+        metric and known_name(metric, ("acc", "rocauc", "ap", "rmse"), "metric"),
+        task and known_name(task, get_args(TaskName), "task"),
+        None if split_file is None else Path(split_file).expanduser(),
+    )
+    return find_source(data).read(options)
+
+
 def load_structure(name_or_path: str | os.PathLike[str]) -> Edges:
     """Load only ``(src, dst, graph_sizes)``. For a link set these are the training edges."""
     return find_source(name_or_path).structure()
 
 
-def find_source(name_or_path: str | os.PathLike[str]) -> Source:
+def find_source(data: Any) -> Source:
+    if isinstance(data, str | os.PathLike):
+        return _by_name_or_path(data)
+    return Made(lambda: data) if isinstance(data, Dataset) else own.in_python(data)
+
+
+def _by_name_or_path(name_or_path: str | os.PathLike[str]) -> Source:
     text = os.fspath(name_or_path)
     path, name = Path(text).expanduser(), _plain(text)
     exists = bool(name) and path.exists()
+    # A folder or file that merely has a data set's name, such as a run's, does not hide the set.
+    named = {_plain(known): find for known, find in _named().items()}
+    exists = exists and not (name in named and path.is_file())
     if exists and (source := next(filter(None, (at(path) for at in _FORMATS)), None)):
         return source
-    # A folder that merely has a data set's name, such as that of a run, does not hide the set.
-    named = {_plain(known): find for known, find in _named().items()}
     if name in named:
         return named[name]()
     if exists:
         raise FileNotFoundError(
-            f"{path} is not a data set: give a table of SMILES, an .npz graph, or a folder in "
+            f"{path} is not a data set: give a CSV file of SMILES, a graph file, or a folder in "
             "DGL's CSV layout, TU's, OGB's or Planetoid's."
         )
     if len(path.parts) > 1 or path.suffix:
@@ -91,3 +152,9 @@ def find_source(name_or_path: str | os.PathLike[str]) -> Source:
 
 def _plain(name: str) -> str:
     return name.strip().lower().replace("_", "-")
+
+
+def _names(given: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    return (given,) if isinstance(given, str) else tuple(given)

@@ -35,6 +35,14 @@ class Features:
     values: Any
     categories: tuple[int, ...] | None = None
 
+    def one_hot(self) -> np.ndarray:
+        """Dense features as numbers, with a column for each category of ids."""
+        if self.categories is None:
+            return self.values
+        columns = np.zeros((len(self.values), sum(self.categories)), np.float32)
+        np.put_along_axis(columns, self.values + offsets_of(np.array(self.categories))[:-1], 1, 1)
+        return columns
+
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
@@ -69,6 +77,8 @@ class Dataset:
     schema
         How the source's columns and categories became these arrays, as JSON. A run keeps it, so
         that new input is read the same way.
+    node_ids
+        What the source calls each node, as integers or text, unless that is 0, 1, ...
     """
 
     name: str
@@ -87,6 +97,7 @@ class Dataset:
     folds: tuple[Split, ...] = ()
     classes: tuple[str, ...] = ()
     schema: dict[str, Any] = field(default_factory=dict)
+    node_ids: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         lower, upper = self.src[::2], self.dst[::2]

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def by_name(name: str) -> "NpzFile":
 def at_path(path: Path) -> "NpzFile | None":
     if not path.is_file() or path.suffix.lower() != ".npz":
         return None
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if "format.npy" in archive.namelist():
+            return None  # a bare SciPy matrix
     # A file's own name could be that of another set, as cora.npz is not Planetoid's Cora.
     known = (name for name, url in URLS.items() if url.endswith(f"/{path.name}"))
     return NpzFile(path, next(known, path.name))

@@ -18,9 +18,9 @@ from gnnx.data.dataset import (
     pair_keys,
     undirected,
 )
-from gnnx.data.ogb_package import OgbEntry, molecule_categories, ogb_entries
-from gnnx.data.source import Source
-from gnnx.data.tables import as_ids, cached_files, damaged, read_table
+from gnnx.data.ogb_package import OgbEntry, molecular_sizes, ogb_entries
+from gnnx.data.source import NewInput, Schema, Source
+from gnnx.data.tables import as_ids, cached_files, damaged, find_table, read_table
 from gnnx.transforms.cache import Arrays
 
 _MAX_COUNT = 2**31
@@ -85,6 +85,13 @@ class OgbFolder(Source):
             notes=tuple(notes),
         )
 
+    def new_input(self, schema: Schema) -> NewInput:
+        files = self._structure_files() | self._feature_files()
+        arrays = cached_files(f"{self.task} input", files, self._read_dataset)
+        edges = Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
+        features = (_features(arrays, name) for name in ("node-feat", "edge-feat"))
+        return NewInput.numbered(Dataset(self.path.name, self.task, "rocauc", *edges, *features))
+
     def _task_of_files(self) -> TaskName:
         if self._find("raw/graph-label"):
             return "graph"
@@ -92,7 +99,8 @@ class OgbFolder(Source):
             return "node"
         if any(self.path.glob("split/*/*.pt")):
             return "link"
-        raise self._lacks("raw/graph-label.csv.gz, raw/node-label.csv.gz or split/*/train.pt")
+        # New input has no labels.
+        return "graph" if len(_counts(self._table("raw/num-node-list"))) > 1 else "node"
 
     def _structure_files(self) -> dict[str, Path]:
         files = {"num-node-list": self._table("raw/num-node-list")}
@@ -128,8 +136,7 @@ class OgbFolder(Source):
         return names[0]
 
     def _find(self, name: str) -> Path | None:
-        paths = (self.path / f"{name}{suffix}" for suffix in (".csv.gz", ".csv"))
-        return next((path for path in paths if path.is_file()), None)
+        return find_table(self.path / f"{name}.csv")
 
     def _table(self, name: str) -> Path:
         if path := self._find(name):
@@ -173,7 +180,7 @@ class OgbFolder(Source):
         sizes = arrays["graph_sizes"]
         if "node-feat" in files:
             arrays |= self._read_features(files, "node-feat", int(sizes.sum()))
-        if self.task != "link":
+        if "labels" in files:
             count = len(sizes) if self.task == "graph" else int(sizes.sum())
             labels = read_table(files["labels"], rows=count, missing=True)
             arrays["labels"] = np.ascontiguousarray(labels, np.float32)
@@ -183,16 +190,12 @@ class OgbFolder(Source):
     def _read_features(self, files: dict[str, Path], name: str, rows: int) -> Arrays:
         """Whole numbers on the nodes or edges of small graphs are category ids, as in OGB."""
         values = read_table(files[name], rows=rows)
-        molecular = np.array(molecule_categories()[name == "edge-feat"])
         # OGB's atom and bond ids stay ids even if a program has saved them as 1.0.
-        is_molecular = len(molecular) == values.shape[1] and bool(
-            ((values >= 0) & (values < molecular)).all()
-        )
-        is_ids = values.dtype.kind != "f" or (is_molecular and (values % 1 == 0).all())
-        if self.task != "graph" or not is_ids:
+        molecular = molecular_sizes(values, name.removesuffix("-feat"))
+        if self.task != "graph" or (values.dtype.kind == "f" and not molecular):
             return {name: np.ascontiguousarray(values, np.float32)}
         values = as_ids(values, _MAX_CATEGORIES, files[name], "category")
-        categories = molecular if is_molecular else values.max(axis=0, initial=0) + 1
+        categories = np.array(molecular or values.max(axis=0, initial=0) + 1)
         narrow = np.uint8 if categories.max(initial=0) <= 256 else np.int32
         return {name: np.ascontiguousarray(values, narrow), f"{name}-categories": categories}
 

@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from gnnx.data.dataset import TaskName
 
 _TASKS: tuple[TaskName, ...] = ("graph", "node", "link")
@@ -75,6 +77,14 @@ def molecule_categories() -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The table sizes of the nine atom features and the three bond features."""
     features = ogb_module("utils/features.py")
     return tuple(features.get_atom_feature_dims()), tuple(features.get_bond_feature_dims())
+
+
+def molecular_sizes(values: np.ndarray, kind: str) -> tuple[int, ...] | None:
+    """Those table sizes, if these features of a "node" or an "edge" could all be OGB's ids."""
+    sizes = molecule_categories()[kind == "edge"]
+    if len(sizes) != values.shape[1]:
+        return None
+    return sizes if ((values >= 0) & (values < sizes) & (values % 1 == 0)).all() else None
 
 
 def _unsupported(facts: dict[str, str]) -> str | None:

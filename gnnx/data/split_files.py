@@ -10,6 +10,8 @@ import numpy as np
 from gnnx.data.dataset import PARTS, Dataset, Split
 from gnnx.data.tables import damaged
 
+# How a note on the origin of folds starts.
+FOLDS_NOTE = "The folds are"
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "val", "validation", "validate", "dev"), "valid"),
@@ -17,12 +19,25 @@ PART_NAMES = {
 }
 
 
-def with_split_file(dataset: Dataset, path: Path) -> Dataset:
-    """Return `dataset` with the split, or the folds, of a JSON file in place of its own."""
+def with_split_file(dataset: Dataset, path: Path, ids: np.ndarray | None = None) -> Dataset:
+    """Return `dataset` with the split, or the folds, of a JSON file in place of its own.
+
+    `ids` has the node or graph of each row that the file counts, or -1, if they are not the same.
+    """
     if dataset.labels is None:
         raise ValueError(f"{dataset.name} has no labels for {path} to split: leave the file out.")
-    folds = read_splits(path, len(dataset.labels))
-    return replace(dataset, split=folds[0], folds=folds if len(folds) > 1 else ())
+    ids = np.arange(len(dataset.labels)) if ids is None else ids
+    folds = tuple(
+        {part: np.setdiff1d(ids[rows], -1) for part, rows in split.items()}
+        for split in read_splits(path, len(ids))
+    )
+    notes = [note for note in dataset.notes if not note.startswith(FOLDS_NOTE)]
+    return replace(
+        dataset,
+        split=folds[0],
+        folds=folds if len(folds) > 1 else (),
+        notes=(*notes, f"The split is that of {path.name}."),
+    )
 
 
 def read_splits(path: Path, count: int) -> tuple[Split, ...]:

@@ -60,6 +60,13 @@ def read_table(
     return table
 
 
+def find_table(path: Path) -> Path | None:
+    """This file, gzipped or plain."""
+    return next(
+        (each for each in (path.with_name(f"{path.name}.gz"), path) if each.is_file()), None
+    )
+
+
 def cached_files(
     kind: str, files: dict[str, Path], read: Callable[[dict[str, Path]], Arrays]
 ) -> Arrays:

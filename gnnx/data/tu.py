@@ -8,12 +8,11 @@ import numpy as np
 
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Edges, Features, Split, undirected
-from gnnx.data.source import Source
-from gnnx.data.split_files import read_splits
+from gnnx.data.source import NewInput, Schema, Source
+from gnnx.data.split_files import FOLDS_NOTE, read_splits
 from gnnx.data.splits import stratified_folds
-from gnnx.data.tables import as_ids, cached_files, damaged, read_table
+from gnnx.data.tables import as_ids, cached_files, damaged, find_table, read_table
 from gnnx.transforms.cache import Arrays
-from gnnx_kernels.readers.text import find_sibling
 
 URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 FOLDS_URL = homes.on_github(
@@ -79,11 +78,7 @@ class TuFolder(Source):
             classes, labels = np.unique(labels, return_inverse=True)
         strata = np.zeros(len(labels)) if is_regression else labels.ravel()
         folds, note = self._folds(strata)
-        codes = {
-            name: [np.unique(column).tolist() for column in arrays[name].T]
-            for name in ("node_labels", "edge_labels")
-            if name in arrays
-        }
+        codes = _codes(arrays)
         return replace(
             self._unlabelled(arrays, codes),
             metric="rmse" if is_regression else "acc",
@@ -92,13 +87,26 @@ class TuFolder(Source):
             folds=folds,
             classes=tuple(f"{value:.15g}" for value in classes),
             notes=(note,),
-            schema={"tu_codes": codes},
         )
+
+    def new_input(self, schema: Schema) -> NewInput:
+        trained = schema.get("features", {})
+        arrays = self._arrays(*trained.get("tables", self._feature_tables()))
+        data = self._unlabelled(arrays, trained.get("labels", _codes(arrays)))
+        return NewInput.numbered(data, first=1)
 
     def _unlabelled(self, arrays: Arrays, codes: dict[str, list[list[int]]]) -> Dataset:
         features = partial(self._features, arrays, codes)
         edges = Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
-        return Dataset(self.name, "graph", "acc", *edges, features("node"), features("edge"))
+        return Dataset(
+            self.name,
+            "graph",
+            "acc",
+            *edges,
+            node_features=features("node"),
+            edge_features=features("edge"),
+            schema={"features": {"tables": sorted(arrays.keys() & _OPTIONAL), "labels": codes}},
+        )
 
     def _feature_tables(self) -> list[str]:
         # The published protocol leaves out the one attribute of PROTEINS.
@@ -110,16 +118,22 @@ class TuFolder(Source):
     ) -> Features | None:
         """Labels alone are category ids. With attributes they are one-hot columns before those."""
         table, attributes = f"{kind}_labels", arrays.get(f"{kind}_attributes")
-        if table not in arrays or not len(arrays[table]):
+        if not codes.get(table):
             return None if attributes is None else Features(attributes.astype(np.float32))
         sizes = tuple(map(len, codes[table]))
         if max(sizes) > _MAX_CATEGORIES:
             raise damaged(self._file(table), f"has {max(sizes):,} labels, too many for categories")
-        ids = [np.searchsorted(*pair) for pair in zip(codes[table], arrays[table].T, strict=True)]
+        values = arrays[table] if len(arrays[table]) else np.empty((0, len(sizes)))
+        if values.shape[1] != len(sizes):
+            raise damaged(self._file(table), f"does not have the {len(sizes)} columns of training")
+        ids = np.empty(values.shape, np.int32)
+        for index, known in enumerate(codes[table]):
+            if len(new := np.setdiff1d(values[:, index], known)):
+                raise damaged(self._file(table), f"has the label {new[0]:g}, unknown in training")
+            ids[:, index] = np.searchsorted(known, values[:, index])
         if attributes is None:
-            return Features(np.stack(ids, axis=1).astype(np.int32), sizes)
-        one_hot = [column[:, None] == np.arange(n) for column, n in zip(ids, sizes, strict=True)]
-        return Features(np.hstack([*one_hot, attributes], dtype=np.float32))
+            return Features(ids, sizes)
+        return Features(np.hstack([Features(ids, sizes).one_hot(), attributes], dtype=np.float32))
 
     def _folds(self, strata: np.ndarray) -> tuple[tuple[Split, ...], str]:
         if published := _PUBLISHED_FOLDS.get(self.name):
@@ -128,14 +142,13 @@ class TuFolder(Source):
                 folds = read_splits(path, len(strata))
                 if sum(len(fold["test"]) for fold in folds) != len(strata):
                     raise damaged(path, f"does not list the {len(strata):,} graphs of {self.path}")
-                return folds, "The folds are the published ones of Errica et al. 2020."
+                return folds, f"{FOLDS_NOTE} the published ones of Errica et al. 2020."
         return stratified_folds(strata, _FOLDS, seed=0), (
-            f"No published folds of {self.name} are here, so these are ten stratified ones "
-            "drawn by gnnx."
+            f"{FOLDS_NOTE} ten stratified ones drawn by gnnx, as no published ones are here."
         )
 
     def _find(self, table: str) -> Path | None:
-        return find_sibling(self.path / table, f"{self.name}_{table}.txt")
+        return find_table(self.path / f"{self.name}_{table}.txt")
 
     def _file(self, table: str) -> Path:
         if path := self._find(table):
@@ -145,6 +158,15 @@ class TuFolder(Source):
     def _arrays(self, *tables: str) -> Arrays:
         files = {table: self._file(table) for table in ("A", "graph_indicator", *tables)}
         return cached_files("tu", files, _read)
+
+
+def _codes(arrays: Arrays) -> dict[str, list[list[int]]]:
+    """The labels that each column of nodes or edges has, in the order of their category ids."""
+    return {
+        table: [np.unique(column).tolist() for column in arrays[table].T]
+        for table in ("node_labels", "edge_labels")
+        if table in arrays and len(arrays[table])
+    }
 
 
 def _read(files: dict[str, Path]) -> Arrays:

@@ -1,0 +1,246 @@
+"""Folders of node and edge tables, and DGL and PyG graphs."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch_geometric.data import Batch, Data
+
+from gnnx.data import as_dataset, load_dataset
+from gnnx.dgl_compat import dgl
+from tests.data import folders, tables
+
+NODES = np.arange(90)
+MASKS = {
+    "train_mask": NODES < 50,
+    "val_mask": (NODES >= 50) & (NODES < 70),
+    "test_mask": NODES > 74,
+}
+
+
+def read(tmp_path, *frames, **options):
+    return as_dataset(tables.write_folder(tmp_path / "own", *frames), **options)
+
+
+def feature_names(data, kind="node"):
+    return [column["name"] for column in data.schema["features"][kind]]
+
+
+def test_a_node_table_with_text_ids_and_mixed_features(tmp_path):
+    nodes, edges = tables.community_tables()
+    data, nodes = read(tmp_path, nodes, edges), nodes.sort_values("node_id")
+    assert (data.task, data.metric, data.classes) == ("node", "acc", ("blue", "green", "red"))
+    np.testing.assert_array_equal(data.labels[:, 0], 2 - NODES % 3)
+    ends, vectors = folders.communities()
+    np.testing.assert_array_equal(data.src.reshape(-1, 2), ends)
+    age = (nodes["age"] - nodes["age"].mean()) / nodes["age"].std(ddof=0)
+    expected = np.column_stack([vectors, age, pd.get_dummies(nodes["city"]), np.zeros(90)])
+    np.testing.assert_allclose(data.node_features.values, expected, atol=1e-3)
+
+
+def test_a_folder_reads_as_dgl_reads_it(tmp_path):
+    rng, (ends, vectors) = np.random.default_rng(0), folders.communities()
+    ids = rng.permutation(90) * 7
+    nodes = pd.DataFrame({"who": ids, "label": NODES % 3, "feat": [*map(str, vectors.tolist())]})
+    edges = pd.DataFrame({"a": ids[ends[:, 1]], "b": ids[ends[:, 0]], "w": rng.random(len(ends))})
+    tables.write(tmp_path / "own/people.csv", nodes.assign(**MASKS), sep="|")
+    tables.write(tmp_path / "own/ties.csv", edges, sep="|")
+    (tmp_path / "own/meta.yaml").write_text(
+        "dataset_name: own\nseparator: '|'\n"
+        "node_data:\n- {file_name: people.csv, node_id_field: who}\n"
+        "edge_data:\n- {file_name: ties.csv, src_id_field: a, dst_id_field: b}\n"
+    )
+    data, theirs = load_dataset("own"), dgl.data.CSVDataset(str(tmp_path / "own"))
+    tables.assert_same(data, as_dataset(theirs))
+    np.testing.assert_allclose(data.node_features.values, theirs[0].ndata["feat"], rtol=1e-6)
+    assert data.split["test"].tolist() == theirs[0].ndata["test_mask"].nonzero()[:, 0].tolist()
+
+
+@settings(max_examples=25)
+@given(
+    ids=st.lists(
+        st.sampled_from(["7", "007", "NA", "9000000000", "-1", "a,b", "é", "1.10", "1.1", "TRUE"]),
+        min_size=2,
+        unique=True,
+    ),
+    draw=st.data(),
+    separator=st.sampled_from(",;\t"),
+)
+def test_any_ids_keep_their_edges(ids, draw, separator):
+    ends = draw.draw(st.lists(st.tuples(*[st.sampled_from(ids)] * 2), min_size=1, max_size=8))
+    frames = (
+        pd.DataFrame({"node_id": ids, "age": 1}),
+        pd.DataFrame(ends, columns=["src_id", "dst_id"]),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        data = load_dataset(tables.write_folder(Path(folder), *frames, sep=separator))
+    names = data.node_ids.astype(str)
+    assert sorted(names) == sorted(ids)
+    expected = {arc for u, v in ends if u != v for arc in ((u, v), (v, u))}
+    assert set(zip(names[data.src], names[data.dst], strict=True)) == expected
+
+
+def test_labels_splits_ids_and_their_copies_are_never_features(tmp_path):
+    nodes, edges = tables.community_tables()
+    codes = nodes["label"].map({"red": 5, "green": 9, "blue": 2})
+    leaks = {"code": codes, "colour": nodes["label"] + "dish", "old_label": NODES % 2 + 0.5}
+    leaks |= {"one_hot": codes.map({5: "[1, 0, 0]", 9: "[0, 1, 0]", 2: "[0, 0, 1]"})}
+    leaks |= {"row": NODES, "user_id": NODES % 9, "handle": [f"u{v}" for v in NODES], **MASKS}
+    data = read(tmp_path, nodes.assign(**leaks), edges.assign(label=1), labels="label", task="node")
+    assert (feature_names(data), data.edge_features) == (["feat", "age", "city"], None)
+    assert "'code', 'colour'" in data.notes[-1]
+    assert feature_names(as_dataset("own", labels="city")) == [
+        "feat",
+        "age",
+        "code",
+        "colour",
+        "one_hot",
+    ]
+    assert feature_names(as_dataset("own", labels="label", features=["AGE", "code"])) == [
+        "age",
+        "code",
+    ]
+    assert as_dataset("own", labels="label", features="none").node_features is None
+    for name in ("label", "val_mask"):
+        with pytest.raises(ValueError, match="would give the answers away"):
+            as_dataset("own", labels="label", features=name)
+
+
+def test_many_graphs_with_a_label_each(tmp_path):
+    nodes, edges, graphs = tables.ring_tables()
+    nodes["shape"] = nodes["graph_id"].map(graphs.set_index("graph_id")["label"])
+    nodes["mass"] = np.arange(len(nodes)) ** 1.5
+    data = read(tmp_path, nodes, edges.sample(frac=1, random_state=0), graphs)
+    assert (data.task, data.classes) == ("graph", ("chain", "ring"))
+    assert feature_names(data) == ["element", "mass"]
+    graph_of = np.repeat(np.arange(40), data.graph_sizes)
+    edge_counts = np.bincount(graph_of[data.src]) // 2
+    np.testing.assert_array_equal(edge_counts - data.graph_sizes + 1, data.labels[:, 0])
+    training = data.node_features.values[np.isin(graph_of, data.split["train"]), -1]
+    np.testing.assert_allclose([training.mean(), training.std()], [0, 1], atol=1e-5)
+
+
+def test_node_labels_on_many_graphs_hold_out_whole_graphs(tmp_path):
+    nodes, edges, _ = tables.ring_tables()
+    data = read(tmp_path, nodes.assign(label=nodes["node_id"] % 2), edges)
+    graph_of = np.repeat(np.arange(40), data.graph_sizes)
+    assert [len(set(graph_of[ids])) for ids in data.split.values()] == [32, 4, 4]
+
+
+def test_masked_edges_leave_the_graph_in_both_directions(tmp_path):
+    nodes, edges = tables.community_tables()
+    back = edges.rename(columns={"src_id": "dst_id", "dst_id": "src_id"}).assign(split="train")
+    edges["split"] = np.resize(["train", "train", "valid", "test"], len(edges))
+    data = read(tmp_path, nodes, pd.concat([back, edges]), task="link")
+    ends, _ = folders.communities()
+    np.testing.assert_array_equal(data.held_out["test"].positive, ends[3::4])
+    assert data.num_edges == len(ends[::4]) + len(ends[1::4])
+    negative = {*map(tuple, np.sort(data.held_out["test"].negative).tolist())}
+    assert len(negative - {*map(tuple, ends.tolist())}) == len(ends[3::4])
+    assert (feature_names(data), data.labels) == (["feat", "age", "city"], None)
+
+
+def test_edge_labels_make_a_pair_task(tmp_path):
+    nodes, edges = tables.community_tables()
+    edges["label"] = np.resize(["kin", "work", "club"], len(edges))
+    edges["code"] = np.resize([4, 8, 6], len(edges))
+    data = read(tmp_path, nodes, edges, task="pair")
+    assert [data.classes[int(label)] for label in data.labels[:, 0]] == [*edges["label"]]
+    assert (data.task, data.edge_features) == ("pair", None)
+    with pytest.raises(ValueError, match="not what an earlier row gives"):
+        read(tmp_path, nodes, pd.concat([edges, edges[:1].assign(label="club")]), task="pair")
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "cell", "message"),
+    [
+        (1, "dst_id", "n99", r"edges.csv, line 5: 'n99' in 'dst_id' is not a node"),
+        (1, "src_id", "", r"edges.csv, line 5: 'src_id' is empty"),
+        (0, "node_id", "n00", r"nodes.csv, line \d+: node_id 'n00' is there already"),
+        (0, "feat", "1, 2", r"nodes.csv, line 5: '1, 2' in 'feat' is not a list of 5"),
+        (0, "age", "41 years", r"nodes.csv, line 5: '41 years' in 'age' is not a plain number"),
+    ],
+)
+def test_a_bad_cell_is_named_with_its_line(tmp_path, table, column, cell, message):
+    frames = [frame.astype(object) for frame in tables.community_tables()]
+    frames[table].loc[3, column] = cell
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, *frames)
+
+
+def test_a_folder_as_a_european_spreadsheet_saves_it(tmp_path):
+    nodes, edges = tables.community_tables()
+    clean = read(tmp_path, nodes, edges)
+    edges.columns = ["Source", "Target"]
+    frames = nodes.rename(columns=str.title), edges
+    folder = tables.write_folder(tmp_path / "b", *frames, sep=";", decimal=",", encoding="utf-16")
+    tables.assert_same(load_dataset(folder), clean)
+    tables.assert_same(load_dataset(folder / "nodes.csv"), clean)
+    with pytest.raises(ValueError, match="could be one number or two"):
+        load_dataset(tables.write_folder(tmp_path / "c", *frames, decimal=","))
+
+
+def test_dgl_and_pyg_node_graphs_agree(tmp_path):
+    ends, vectors = folders.communities()
+    fields = {key: torch.tensor(values) for key, values in MASKS.items()}
+    labels = torch.tensor(np.where((NODES >= 70) & (NODES < 75), -1, NODES % 3))
+    graph = dgl.add_self_loop(dgl.graph(tuple(torch.tensor(ends.T)), num_nodes=90))
+    graph.ndata.update(fields | {"feat": torch.tensor(vectors), "label": labels})
+    data = as_dataset(graph)
+    assert (data.classes, data.num_edges) == (("0", "1", "2"), len(ends))
+    assert [*map(len, data.split.values())] == [50, 20, 15]
+    np.testing.assert_allclose(data.node_features.values, vectors, rtol=1e-6)
+    pyg = Data(torch.tensor(vectors), torch.tensor(ends.T), y=labels, **fields)
+    tables.assert_same(as_dataset(pyg), data)
+    pyg.train_mask = torch.stack([pyg.train_mask, torch.tensor(NODES < 30)], dim=1)
+    assert [len(fold["train"]) for fold in as_dataset(pyg).folds] == [50, 30]
+    del pyg.train_mask, pyg.val_mask, pyg.test_mask
+    with pytest.raises(ValueError, match="may mean unknown"):
+        as_dataset(pyg)
+
+
+def test_every_form_of_a_graph_set_agrees():
+    rng, graphs, pyg = np.random.default_rng(0), [], []
+    labels = torch.arange(48) % 2
+    for (size, edges), label in zip(folders.molecules(), labels, strict=True):
+        ends = torch.tensor(edges, dtype=torch.long).reshape(-1, 2).T
+        atoms = torch.tensor(rng.integers(0, 2, (size, 9)))
+        bonds = torch.tensor(rng.integers(0, 2, (len(edges), 3)))
+        graphs.append(dgl.graph(tuple(ends), num_nodes=size))
+        graphs[-1].ndata["feat"], graphs[-1].edata["feat"] = atoms, bonds
+        pyg.append(Data(atoms, ends, bonds, y=label[None], smiles=f"C{len(pyg)}"))
+    data = as_dataset([*zip(graphs, labels, strict=True)])
+    assert (data.task, data.num_graphs, data.metric) == ("graph", 48, "rocauc")
+    assert data.node_features.categories == folders.ATOM_SIZES
+    forms = (graphs, labels), (dgl.batch(graphs), labels.tolist()), pyg, Batch.from_data_list(pyg)
+    for form in forms:
+        tables.assert_same(as_dataset(form), data)
+    split = as_dataset({"train": pyg[:30], "val": pyg[30:40], "test": pyg[40:]}).split
+    assert [ids[[0, -1]].tolist() for ids in split.values()] == [[0, 29], [30, 39], [40, 47]]
+
+    class WithSplit(list):
+        def get_idx_split(self):
+            return {"train": torch.arange(8, 48), "valid": [0, 1], "test": np.array([2, 3])}
+
+    assert as_dataset(WithSplit(pyg)).split["test"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (3, "Cannot make a data set of this int"),
+        (np.eye(3), "Cannot make a data set of this ndarray"),
+        ([], "no graphs"),
+        (dgl.heterograph({("a", "to", "b"): ([0], [0])}), "one type of node"),
+        (Data(edge_index=torch.tensor([[0], [5]]), num_nodes=2), "has the node 5"),
+        (([dgl.graph(([0], [1]))] * 3, [0, 1]), "3 graphs"),
+    ],
+)
+def test_what_is_no_data_set_is_refused(content, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        as_dataset(content)
