@@ -87,9 +87,9 @@ def compare_robustness(
 ) -> dict[str, Any]:
     """Score named runs of one data set and split under a `TransferAttack`, which takes `options`.
 
-    Returns plain data: `dataset`, `budgets`, `targets`, `notes`, and under `models` each one's
-    `test` accuracy on the clean graph, for each network, and its accuracies under `nettack` and the
-    `adaptive` attack, for each budget and network.
+    Returns plain data: `dataset`, `budgets`, `targets`, the other end of each target's `flips`, and
+    `notes`. Under `models`, each has its `test` accuracy on the clean graph, for each network, and
+    its accuracies under `nettack` and the `adaptive` attack, for each budget and network.
     """
     if not models:
         raise ValueError("There is no model to compare: give at least one run.")
@@ -110,6 +110,7 @@ def compare_robustness(
         "dataset": first.dataset.name,
         "budgets": transfer.budgets,
         "targets": [attack.target for attack in attacks],
+        "flips": [[flip.other for flip in attack.flips] for attack in attacks],
         "notes": [attack.note for attack in attacks if attack.note],
         "models": scores,
     }

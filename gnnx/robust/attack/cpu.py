@@ -4,13 +4,13 @@ In the names of docs/attacks.md, `degree` is d (with the loop), `own` is C, `hea
 q, `reach` is r and `total` is U. Row i of `linked` and `scores` belongs to ``attackers[i]``.
 """
 
-from math import log, sqrt
+from math import log
 
 import numpy as np
 from numpy import ndarray as Array
 
 from gnnx_kernels.runtime import jit
-from gnnx_kernels.runtime.compiler import inline, kernel
+from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
 from gnnx_kernels.runtime.threads import claim, pending
 
 _MIN_DEGREE = 2  # the power law is fitted from this degree up
@@ -34,22 +34,29 @@ def spread_from(
 def score_edges(
     work: Array,
     state: tuple[Array, Array, Array, Array, Array, Array],
+    scales: Array,
     target: int,
     label: int,
     attackers: Array,
     linked: Array,
     scores: Array,
 ) -> None:
-    """The target's new logits are a sum of five known rows, so each flip costs O(classes)."""
+    """The target's new logits are a sum of five known rows, so each flip costs O(classes).
+
+    ``scales[d - 1]`` is 1 / sqrt(d).
+    """
     degree, own, heard, near, reach, total = state
     while pending(work):
-        for item in claim(work):
-            b = np.int64(item)
+        for b in claim(work):
             for i in range(len(attackers)):
-                a, edge = attackers[i], 1.0 if linked[i, b] else 0.0
-                sign = 1 - 2 * edge
-                near_a, gain_a, scale_a, shift_a = _end(degree[a], near[a], sign, b == target)
-                near_b, gain_b, scale_b, shift_b = _end(degree[b], near[b], sign, a == target)
+                a, edge = u64(attackers[i]), i64(linked[i, b])
+                sign, a_is_target, b_is_target = 1 - 2 * edge, a == u64(target), b == u64(target)
+                near_a, gain_a, scale_a, shift_a = _end(
+                    scales, degree[a], near[a], sign, b_is_target
+                )
+                near_b, gain_b, scale_b, shift_b = _end(
+                    scales, degree[b], near[b], sign, a_is_target
+                )
                 own_a = shift_a * (reach[a] + gain_a + edge * gain_b) + sign * near_b * scale_a
                 own_b = shift_b * (reach[b] + gain_b + edge * gain_a) + sign * near_a * scale_b
                 right = wrong = _LOWEST
@@ -58,16 +65,18 @@ def score_edges(
                     logit += gain_b * heard[b, c] + own_b * own[b, c]
                     right = max(right, logit if c == label else _LOWEST)
                     wrong = max(wrong, _LOWEST if c == label else logit)
-                touches = a == target or b == target
-                scores[i, b] = (wrong - right) / sqrt(degree[target] + sign * touches)
+                change = sign * (a_is_target or b_is_target)
+                scores[i, b] = (wrong - right) * scales[u64(degree[target] + change - 1)]
 
 
 @inline
-def _end(degree: float, near: float, sign: float, meets_target: bool) -> tuple[float, ...]:
+def _end(
+    scales: Array, degree: int, near: float, sign: int, meets_target: bool
+) -> tuple[float, ...]:
     """For one end of a flipped edge: its new q and 1 / sqrt(d), each with its change."""
-    new_near = ((near > 0) + sign * meets_target) / (degree + sign)
-    scale = 1 / sqrt(degree + sign)
-    return new_near, new_near - near, scale, scale - 1 / sqrt(degree)
+    scale = scales[u64(degree + sign - 1)]
+    new_near = ((near > 0) + sign * meets_target) * scale * scale
+    return new_near, new_near - near, scale, scale - scales[u64(degree - 1)]
 
 
 @kernel
@@ -104,7 +113,7 @@ def tail_of(degrees: Array) -> tuple[float, float]:
 
 
 @inline
-def moved(tail: tuple[float, float], ends: tuple[float, float], sign: int) -> tuple[float, float]:
+def moved(tail: tuple[float, float], ends: tuple[int, int], sign: int) -> tuple[float, float]:
     """`tail` after the two degrees in `ends` have each moved by `sign`."""
     count, logs = tail
     for degree in ends:

@@ -90,7 +90,8 @@ class Experiment:
             return gradient_attack(*problem, config.budget, perturb=self.perturb)
         influencers = None
         if method == "influence" and config.influencers:
-            influencers = positions(config.influencers, self.ids, "node of the graph")
+            given = positions(config.influencers, self.ids, "node of the graph")
+            influencers = given[given != target]
         elif method == "influence":
             seed = config.seed if config.random_influencers else None
             influencers = choose_influencers(*problem, config.num_influencers, seed=seed)

@@ -39,7 +39,16 @@ class AttackState:
         """The exact loss after flipping each (attacker, node). That of a loop means nothing."""
         scores = np.empty((len(attackers), self.graph.num_nodes))
         state = self.degree, self.own, self.heard, self.near, self.reach, self.total
-        arguments = state, self.target, self.label, attackers, self.linked(attackers), scores
+        scales = 1 / np.sqrt(np.arange(1, self.graph.max_degree + 3))
+        arguments = (
+            state,
+            scales,
+            self.target,
+            self.label,
+            attackers,
+            self.linked(attackers),
+            scores,
+        )
         cost = scores.size * (10 + len(self.total))
         run(cpu.score_edges, *arguments, items=len(self.degree), cost=cost, threads=threads)
         return scores

@@ -27,6 +27,8 @@ class Surrogate:
 
     def __init__(self, graph: GraphLike, features: Any, weight: Any) -> None:
         self.features = sparse.csr_array(features)
+        if self.features.dtype.kind != "f":  # sums of narrow integers would wrap
+            self.features = self.features.astype(np.float64)
         self.weight = np.array(weight, np.float64, order="C")
         shape = self.features.shape
         if self.weight.ndim != 2 or self.weight.shape[1] < 2 or shape[1:] != self.weight.shape[:1]:
@@ -42,7 +44,7 @@ class Surrogate:
         self.own = self.features @ self.weight
         if not np.isfinite(self.own).all():
             raise ValueError("The features or the weight are not finite: replace NaN and infinity.")
-        self.degree = self.graph.degrees() + 1.0
+        self.degree = self.graph.degrees() + 1
         self.heard = self._sum_around(self.own / np.sqrt(self.degree)[:, None])
 
     @property
@@ -69,15 +71,13 @@ class Surrogate:
         Two features are linked if some node has both. A step along a link, from one of the node's
         own features, must reach the new one with over half of the highest possible chance.
         """
-        links = self._feature_links[self.bits(node)]
-        chances = 1 / (np.diff(links.indptr) + 1e-8)
-        return chances @ links > chances.sum() / 2
-
-    @cached_property
-    def _feature_links(self) -> sparse.csr_array:
-        present = self.features.astype(bool)
-        together = sparse.csr_array(present.T @ present)
-        return together > sparse.eye_array(together.shape[0], dtype=bool)
+        bits = self.bits(node)
+        together = self.features[:, bits].T.tocsr() @ self.features
+        # Each of the node's features occurs with itself, which is no link.
+        chances = 1 / (np.diff(together.indptr) - 1 + 1e-8)
+        reached = chances @ together.astype(bool)
+        reached[bits] -= chances
+        return reached > chances.sum() / 2
 
     def _sum_around(self, rows: np.ndarray) -> np.ndarray:
         """(A + I) @ rows."""
