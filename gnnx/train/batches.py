@@ -79,8 +79,6 @@ class EncodedGraphs:
             nodes=nodes,
         )
 
-    _inputs = part
-
 
 def even_batches(ids: np.ndarray, batch_size: int) -> list[np.ndarray]:
     """The fewest batches of at most `batch_size`, of equal sizes so that none is a noisy stub."""
