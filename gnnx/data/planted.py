@@ -1,6 +1,5 @@
 """Random graphs that hide a motif, or else as many edges at random."""
 
-import networkx as nx
 import numpy as np
 
 from gnnx.data.dataset import PARTS, Dataset, offsets_of, undirected
@@ -9,12 +8,13 @@ from gnnx.names import known_name
 _MOTIF_NODES = 12
 _SMALLEST, _LARGEST, _DENSITY = 20, 40, 0.1
 
+# Whether each motif joins the nodes u < v.
 MOTIFS = {
-    "caveman": lambda: nx.ring_of_cliques(3, 4),
-    "cycle": lambda: nx.cycle_graph(_MOTIF_NODES),
-    "grid": lambda: nx.grid_2d_graph(3, 4),
-    "ladder": lambda: nx.ladder_graph(_MOTIF_NODES // 2),
-    "star": lambda: nx.star_graph(_MOTIF_NODES - 1),
+    "caveman": lambda u, v: (u // 4 == v // 4) | _on_cycle(u, v),  # three 4-cliques in a ring
+    "cycle": lambda u, v: _on_cycle(u, v),
+    "grid": lambda u, v: _on_grid(u, v, columns=4),
+    "ladder": lambda u, v: _on_grid(u, v, columns=2),
+    "star": lambda u, v: u == 0,
 }
 
 
@@ -36,7 +36,7 @@ def planted(motif: str, num_graphs: int = 1000) -> Dataset:
     lower, upper = np.triu_indices(_MOTIF_NODES + _LARGEST, 1)
     in_background = (lower >= _MOTIF_NODES) & (upper < sizes[:, None])
     present = in_background & (rng.random(in_background.shape) < _DENSITY)
-    shape = nx.to_numpy_array(MOTIFS[motif](), dtype=bool)[np.triu_indices(_MOTIF_NODES, 1)]
+    shape = MOTIFS[motif](*np.triu_indices(_MOTIF_NODES, 1))
     shuffled = rng.permuted(np.tile(shape, (num_graphs, 1)), axis=1)
     present[:, upper < _MOTIF_NODES] = np.where(labels[:, None], shape, shuffled)
     graphs, pairs = np.nonzero(present)
@@ -57,3 +57,11 @@ def planted(motif: str, num_graphs: int = 1000) -> Dataset:
         labels=labels[:, None].astype(np.float32),
         split=dict(zip(PARTS, parts, strict=True)),
     )
+
+
+def _on_cycle(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return (v - u == 1) | (v - u == _MOTIF_NODES - 1)
+
+
+def _on_grid(u: np.ndarray, v: np.ndarray, columns: int) -> np.ndarray:
+    return v // columns - u // columns + abs(v % columns - u % columns) == 1

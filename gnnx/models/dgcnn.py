@@ -44,8 +44,8 @@ class DGCNN(GraphNetwork):
         # In float32, rounding that depends on the order of the edges would reorder the nodes.
         self.layers.double()
 
-    def describe(self, inputs: Inputs, x: Tensor) -> Tensor:
-        structure = structure_of(inputs.graph)
+    def describe(self, inputs: Inputs) -> Tensor:
+        structure, x = structure_of(inputs.graph), self.encode(inputs)
         z, states = x.double(), []
         weight = checked_weight(structure, inputs.edge_weight, z)
         degree = 1 + degrees(structure, weight, z.dtype)[:, None]

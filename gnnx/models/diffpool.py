@@ -38,8 +38,8 @@ class DiffPool(GraphNetwork):
         self.assign = nn.ModuleList(_Block(settings, count) for count in clusters)
         self._penalty: Tensor | None = None
 
-    def describe(self, inputs: Inputs, x: Tensor) -> Tensor:
-        structure = structure_of(inputs.graph)
+    def describe(self, inputs: Inputs) -> Tensor:
+        structure, x = structure_of(inputs.graph), self.encode(inputs)
         edges, weight = structure.edges, checked_weight(structure, inputs.edge_weight, x)
         degree = degrees(structure, weight, x.dtype).clamp(min=1)[:, None]
 

@@ -10,7 +10,7 @@ from gnnx.nn import MLP
 
 
 class GraphNetwork(BaseNetwork):
-    """The encoder, then a subclass's `describe`, then an MLP with one hidden layer and dropout."""
+    """A subclass's `describe` of the encoded nodes, then an MLP with one hidden layer."""
 
     def __init__(
         self, settings: Architecture, problem: Problem, columns: int, head_width: int
@@ -30,10 +30,12 @@ class GraphNetwork(BaseNetwork):
             dropout=settings.dropout,
         )
 
-    def describe(self, inputs: Inputs, x: Tensor) -> Tensor:
-        """Turn the encoded nodes, (N, width), into (graphs, columns)."""
+    def encode(self, inputs: Inputs) -> Tensor:
+        return self.encoder(inputs, self.scaled_encodings(inputs))
+
+    def describe(self, inputs: Inputs) -> Tensor:
+        """A row of `columns` for each graph."""
         raise NotImplementedError
 
     def forward(self, inputs: Inputs) -> Tensor:
-        x = self.encoder(inputs, self.scaled_encodings(inputs))
-        return self.on_label_scale(self.head(self.describe(inputs, x)))
+        return self.on_label_scale(self.head(self.describe(inputs)))

@@ -1,8 +1,10 @@
 """The random walk graph neural network."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gnnx import ops
 from gnnx.models.architecture import Architecture
 from gnnx.models.graph_network import GraphNetwork
 from gnnx.models.inputs import Inputs, Problem
@@ -30,6 +32,30 @@ class RWNN(GraphNetwork):
         # The variance of long walks' values is past what float32 holds.
         self.norm = Activation(values, norm="batch", function="none").double()
 
-    def describe(self, inputs: Inputs, x: Tensor) -> Tensor:
-        values = self.kernel(inputs.graph, torch.sigmoid(x + self.bias), inputs.edge_weight)
-        return self.norm(values).to(x.dtype)
+        # Measurements come on any scale, and would saturate the sigmoid. Outside training this norm
+        # is affine, so the embedding is still sigmoid(x W + b).
+        features = problem.node_features
+        norm = "batch" if isinstance(features, int) else "none"
+        self.rescale = Activation(settings.width, norm=norm, function="none")
+
+        # Nodes that have only a label are a few rows of a table, and the kernel can work on those.
+        self.labels = () if features is None or isinstance(features, int) else tuple(features)
+        self.by_label = (
+            len(self.labels) == 1
+            and self.labels[0] <= settings.width
+            and not (problem.encodings or settings.input_dropout or settings.pre_layers)
+        )
+
+    def describe(self, inputs: Inputs) -> Tensor:
+        graph, weight = inputs.graph, inputs.edge_weight
+        if self.by_label:
+            assert isinstance(inputs.node_features, Tensor)
+            ids = inputs.node_features.numpy()
+            ops.check_categories(ids, self.labels)
+            one_hot = torch.from_numpy(np.eye(self.labels[0]).take(ids[:, 0], axis=0))
+            table = self.encoder.get_parameter("embed.table")
+            values = self.kernel(graph, one_hot, weight, basis=torch.sigmoid(table + self.bias))
+        else:
+            x = torch.sigmoid(self.rescale(self.encode(inputs)) + self.bias)
+            values = self.kernel(graph, x, weight)
+        return self.norm(values).to(self.bias.dtype)

@@ -71,14 +71,28 @@ class RandomWalkKernel(nn.Module):
         upper[:, self.pairs[0], self.pairs[1]] = self.theta.relu()
         return upper + upper.mT
 
-    def forward(self, graph: dgl.DGLGraph, x: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self,
+        graph: dgl.DGLGraph,
+        x: Tensor,
+        edge_weight: Tensor | None = None,
+        *,
+        basis: Tensor | None = None,
+    ) -> Tensor:
+        """With a `basis` (K, in_dim), x is (N, K) and the nodes' features are ``x @ basis``.
+
+        That product is never made, since S = (Z basis.T) x.T. For one-hot x the input's moments
+        are then K x K walk counts, which need no gradient.
+        """
         structure = structure_of(graph)
         z = self.features.flatten(0, 1)
+        if basis is not None:
+            z = z.double() @ basis.double().T
         if x.shape[1:] != z.shape[1:]:
             raise ValueError(
                 f"The features have shape {tuple(x.shape)}: give (nodes, {z.shape[1]})."
             )
-        hidden_weight = self.theta.relu().flatten().repeat(2)
+        hidden_weight = torch.cat([self.theta.relu().flatten()] * 2)
         dropout = self.dropout if self.training else 0.0
         if dropout or z.shape[1] > len(z):
             values = self._kronecker_form(structure, x, edge_weight, z, hidden_weight, dropout)

@@ -124,8 +124,17 @@ def test_without_grakel_the_error_names_the_extra(monkeypatch):
         gram_matrices("wl", packed(GRAPHS), LABELS, 0)
 
 
-@pytest.mark.parametrize(("motif", "edges"), list(zip(MOTIFS, [21, 12, 17, 16, 11], strict=True)))
-def test_class_one_has_the_motif_and_class_zero_as_many_edges(motif, edges):
+SHAPES = {
+    "caveman": nx.ring_of_cliques(3, 4),
+    "cycle": nx.cycle_graph(12),
+    "grid": nx.grid_2d_graph(3, 4),
+    "ladder": nx.ladder_graph(6),
+    "star": nx.star_graph(11),
+}
+
+
+@pytest.mark.parametrize("motif", MOTIFS)
+def test_class_one_has_the_motif_and_class_zero_as_many_edges(motif):
     data = planted(motif, 40)
     union = nx.empty_graph(data.num_nodes)
     union.add_edges_from(zip(data.src.tolist(), data.dst.tolist(), strict=True))
@@ -133,9 +142,9 @@ def test_class_one_has_the_motif_and_class_zero_as_many_edges(motif, edges):
     for size, (planted_here,) in zip(data.graph_sizes, data.labels, strict=True):
         added = range(start, start + 12)
         assert 32 <= size <= 52
-        assert union.subgraph(added).number_of_edges() == edges
+        assert union.subgraph(added).number_of_edges() == SHAPES[motif].number_of_edges()
         assert nx.cut_size(union, added) == 1
         assert nx.cut_size(union, range(start, start + size)) == 0
-        assert nx.is_isomorphic(union.subgraph(added), MOTIFS[motif]()) == planted_here
+        assert nx.is_isomorphic(union.subgraph(added), SHAPES[motif]) == planted_here
         start += size
     assert data.labels.mean() == 0.5

@@ -74,6 +74,15 @@ def test_other_tasks_are_refused(model):
         build_network(Architecture(model=model), Problem("node", 2, node_features=3))
 
 
+def test_rwnn_on_labels_equals_rwnn_on_each_nodes_embedding():
+    network, results = network_of("rwnn", walk_steps=3), []
+    assert network.by_label
+    for network.by_label in (True, False):
+        outputs = network.double()(inputs_of(GRAPHS))
+        results.append((outputs, *torch.autograd.grad(outputs[2, 0], list(network.parameters()))))
+    torch.testing.assert_close(*results)
+
+
 def dense(graph):
     return torch.from_numpy(graph.adj_external(scipy_fmt="csr").toarray()).float()
 

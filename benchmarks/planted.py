@@ -1,0 +1,46 @@
+"""``python -m benchmarks.planted``: can RWNN tell a planted motif from as many random edges?"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from sklearn.ensemble import RandomForestClassifier
+
+from gnnx.data import Dataset, load_dataset
+from gnnx.data.dataset import offsets_of
+from gnnx.data.planted import MOTIFS
+from gnnx.train import train
+from gnnx.train.hidden_graphs import draw_hidden_graphs
+from gnnx.train.results import shown
+
+
+def accuracy_from_counts(data: Dataset) -> float:
+    """The test accuracy of a random forest that sees each graph's node and edge counts alone."""
+    assert data.labels is not None
+    edges = np.diff(np.searchsorted(data.src[::2], offsets_of(data.graph_sizes)))
+    counts, classes = np.stack([data.graph_sizes, edges], axis=1), data.labels[:, 0]
+    known, unseen = data.split["train"], data.split["test"]
+    forest = RandomForestClassifier(random_state=0).fit(counts[known], classes[known])
+    return forest.score(counts[unseen], classes[unseen])
+
+
+def main(
+    runs: Annotated[Path, typer.Option(help="Finished runs here are kept.")] = Path(
+        "runs/reproduce"
+    ),
+) -> None:
+    """Print the accuracies. Each run's folder also gets its hidden graphs, drawn and as arrays."""
+    rows = ["| Motif | RWNN | Node and edge counts |", "|---|---|---|"]
+    for motif in MOTIFS:
+        name = f"planted-{motif}"
+        run = train("planted-rwnn", dataset=name, out=runs / name, resume=True)
+        for suffix in ("png", "npz"):
+            draw_hidden_graphs(run, run.folder / f"hidden-graphs.{suffix}")
+        by_counts = accuracy_from_counts(load_dataset(name))
+        rows.append(f"| {motif} | {shown(run.result['test'], 2)} | {by_counts:.2f} |")
+    print("\n".join(rows).replace("+-", "±"))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,12 @@
+# The WL kernel under an SVM on MUTAG, over ten folds.
+dataset: MUTAG
+model: wl-svm
+encodings: none
+published:
+  result: MUTAG, WL kernel
+  figure: 0.846
+  deviation: 0.083
+  source: RWNN
+  reason: >-
+    MUTAG has no published folds, so gnnx draws its own. A fold tests 19 graphs and validates on 17,
+    and the settings behind the published figures are not known.
