@@ -20,6 +20,7 @@ from benchmarks.models.contest import Contest, Step, has_data
 from benchmarks.models.usual import DglGIN, PygGCN, PygGIN, molecules
 from gnnx import ops
 from gnnx.data import Dataset, Features, load_dataset, undirected
+from gnnx.train.config import Config
 from gnnx.train.loop import _Trainer
 from gnnx.train.prepare import make_task
 from gnnx.train.run import resolve
@@ -36,6 +37,7 @@ _MOLECULE_JOBS = (
 
 class Job:
     def __init__(self, recipe: str | None, data: Dataset, **settings: Any) -> None:
+        self.config: Config
         self.config, self.data = resolve(recipe, settings | {"dataset": data})
 
     @cached_property
@@ -175,7 +177,8 @@ class Citations(Job):
 
 def _like_cora() -> Dataset:
     rng, nodes = np.random.default_rng(0), 2708
-    src, dst, _ = undirected(*rng.integers(0, nodes, (2, 5278)), nodes)
+    ends = rng.integers(0, nodes, (2, 5278))
+    src, dst, _ = undirected(ends[0], ends[1], nodes)
     words = sparse.csr_array(rng.random((nodes, 1433)) < 0.0127, dtype=np.float32)
     labels = rng.integers(0, 7, (nodes, 1)).astype(np.float32)
     split = {"train": np.arange(140), "valid": np.arange(140, 640), "test": np.arange(640, 1640)}

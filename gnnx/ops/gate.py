@@ -58,7 +58,7 @@ class _GatedMean(torch.autograd.Function):
         grad = grad / ctx.totals
         grad_x, grad_scores = x.new_zeros(x.shape), x.new_empty(scores.shape)
         grad_weight = np.empty_like(weight)
-        bounds = chunk_bounds(*x.shape, edges.by_src.indptr)
+        bounds = chunk_bounds(edges.num_src, x.shape[1], edges.by_src.indptr)
         args = (*edges.by_src, *ctx.operands, matrix(out, "means"), matrix(grad, "gradients"))
         run_rows(_backward, bounds, *args, grad_x.numpy(), grad_scores.numpy(), grad_weight)
         grad_floor = -(grad * out).sum(1) if wanted[2] else None

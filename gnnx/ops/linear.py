@@ -69,7 +69,7 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    return _HAS_ONEDNN and _is_large(x, weight) and torch.backends.mkldnn.enabled
+    return _HAS_ONEDNN and _is_large(x, weight) and bool(torch.backends.mkldnn.enabled)
 
 
 def _is_large(x: Tensor, weight: Tensor) -> bool:

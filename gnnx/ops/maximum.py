@@ -37,7 +37,7 @@ class _ReluMax(torch.autograd.Function):
         out = x.new_zeros(edges.num_dst, values.shape[1])
         ctx.edges, ctx.term = edges, term_arrays(edges, values, table, rows)
         ctx.winners = np.full(out.shape, -1, np.int32)
-        bounds = chunk_bounds(*out.shape, edges.by_dst.indptr)
+        bounds = chunk_bounds(edges.num_dst, out.shape[1], edges.by_dst.indptr)
         run_rows(_forward, bounds, *edges.by_dst, values, *ctx.term, out.numpy(), ctx.winners)
         return out
 
@@ -46,7 +46,7 @@ class _ReluMax(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         edges, (table, rows) = ctx.edges, ctx.term
         grad_x = grad.new_zeros(edges.num_src, grad.shape[1])
-        bounds = chunk_bounds(*grad_x.shape, edges.by_src.indptr)
+        bounds = chunk_bounds(edges.num_src, grad.shape[1], edges.by_src.indptr)
         grad_table = table_copies(table, rows, bounds)
         args = (*edges.by_src, rows, ctx.winners, matrix(grad, "gradients"))
         run_rows(_backward, bounds, *args, grad_x.numpy(), grad_table)
