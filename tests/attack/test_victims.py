@@ -157,6 +157,34 @@ def test_surroundings_give_what_the_whole_graph_does(topics, model, tmp_path, mo
     assert not np.allclose(replace(victim, hops=2).evade(cases), whole, rtol=1e-4, atol=1e-5)
 
 
+def test_nodes_without_features_keep_their_own_vectors(topics, tmp_path):
+    data = replace(topics, node_features=None)
+    cases = some_cases(topics)[:4]
+    run = train(dataset=data, out=tmp_path / "run", **SMALL)
+    for victim in (run_victim(run, data), gcn_victim(data, [0])):
+        whole = replace(victim, hops=None).evade(cases)
+        assert victim.hops == 2
+        np.testing.assert_allclose(victim.evade(cases), whole, rtol=1e-4, atol=1e-5)
+
+
+def test_a_binary_module_may_return_one_logit_or_two(topics):
+    class Binary(torch.nn.Module):
+        def __init__(self, columns):
+            super().__init__()
+            self.columns = columns
+
+        def forward(self, graph, x):
+            return (x * torch.arange(24))[:, self.columns]
+
+    data = replace(topics, metric="rocauc", labels=np.minimum(topics.labels, 1))
+    nodes = np.arange(150)
+    one, two = (own_victim(Binary(each), data).clean_margins(nodes) for each in (1, [0, 1]))
+    np.testing.assert_array_equal(one, two)
+    assert abs(one).max() == pytest.approx(np.tanh(0.5))
+    with pytest.raises(ValueError, match="edge_weight"):
+        adaptive_attack(own_victim(Binary(1), data), 3)
+
+
 def test_an_attacked_graph_is_encoded_again_and_not_cached(topics, tmp_path, cache):
     settings = SMALL | {"model": "graphsnn", "encodings": "walks", "seed": 4}
     train(dataset=topics, out=tmp_path / "run", **settings)

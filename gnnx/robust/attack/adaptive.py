@@ -7,7 +7,7 @@ import torch
 
 from gnnx.robust.attack.flips import Attack, Flip, apply_flips, budget_for
 from gnnx.robust.attack.nodes import lead
-from gnnx.robust.attack.victim import Victim, class_logits
+from gnnx.robust.attack.victim import Victim, by_class
 from gnnx.structure import simple_graph
 from gnnx_kernels.checks import whole_number
 
@@ -67,7 +67,7 @@ def edge_slopes(
     graph = simple_graph(src, dst, data.graph_sizes, np.array([len(src)]))
     inputs = replace(inputs, graph=graph, edge_weight=weight, coefficients=None)
     for network in victim.networks:
-        logits = class_logits(network, inputs, np.array([target]))[0]
+        logits = by_class(network.predict_nodes(inputs, np.array([target])))[0]
         loss = logits[np.arange(len(logits)) != label].max() - logits[label]
         if not loss.requires_grad:
             raise ValueError(f"{victim.name} has no gradient by edge weights: use another method.")

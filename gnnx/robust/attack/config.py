@@ -20,15 +20,16 @@ DATA_SETTINGS = (
 )
 
 
-def _listed(value: Any) -> list[Any]:
-    return value.strip("[]").split(",") if isinstance(value, str) else np.ravel(value).tolist()
+def _listed(value: Any) -> list[str]:
+    items = value.strip("[]").split(",") if isinstance(value, str) else np.ravel(value)
+    return [str(item).strip() for item in items]
 
 
-Nodes = Annotated[tuple[int, ...], Field(min_length=1), BeforeValidator(_listed)]
+Nodes = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_listed)]
 
 
 def _methods(value: Any) -> tuple[str, ...]:
-    names = [known_name(str(name), METHODS, "method") for name in _listed(value) or [""]]
+    names = [known_name(name, METHODS, "method") for name in _listed(value) or [""]]
     return tuple(dict.fromkeys(names))
 
 

@@ -44,8 +44,11 @@ class Experiment:
         edges_only = [method for method in config.method if method in ("random", "adaptive")]
         if edges_only and self.perturb == "features":
             raise ValueError(f"The {edges_only[0]} attack flips edges alone: set perturb=edges.")
-        if config.influencers and "influence" not in config.method:
-            raise ValueError("influencers are for the influence attack: add --method influence.")
+        self.influencers = None
+        if config.influencers:
+            if "influence" not in config.method:
+                raise ValueError("influencers are for --method influence: choose that.")
+            self.influencers = positions(config.influencers, self.ids, "node of the graph")
 
     def choose_targets(self) -> np.ndarray:
         victim, config = self.victim, self.config
@@ -89,9 +92,8 @@ class Experiment:
         if method == "gradient":
             return gradient_attack(*problem, config.budget, perturb=self.perturb)
         influencers = None
-        if method == "influence" and config.influencers:
-            given = positions(config.influencers, self.ids, "node of the graph")
-            influencers = given[given != target]
+        if method == "influence" and self.influencers is not None:
+            influencers = self.influencers[self.influencers != target]
         elif method == "influence":
             seed = config.seed if config.random_influencers else None
             influencers = choose_influencers(*problem, config.num_influencers, seed=seed)

@@ -19,8 +19,8 @@ _NODES_A_BATCH = 1 << 13
 
 def surroundings(
     dataset: Dataset, graph: gk.Graph, cases: Sequence[Case], hops: int
-) -> Iterator[tuple[Dataset, np.ndarray]]:
-    """Yield batches of the cases in order, each as a data set and its targets' places in that.
+) -> Iterator[tuple[Dataset, np.ndarray, np.ndarray]]:
+    """Yield batches of the cases in order, each as a data set, its nodes' ids and its targets.
 
     A case is the subgraph within `hops` of its target, after its flips. Edges that leave it end at
     spare nodes instead, so that all degrees stay true. Those are too far away to be heard, and so
@@ -54,7 +54,7 @@ class _Batch:
                 self.bits += [(row, flip.other) for row in rows]
         self.size += len(nodes)
 
-    def pack(self, dataset: Dataset) -> tuple[Dataset, np.ndarray]:
+    def pack(self, dataset: Dataset) -> tuple[Dataset, np.ndarray, np.ndarray]:
         src, dst, targets, nodes, cut = map(np.concatenate, zip(*self.parts, strict=True))
         inside = np.arange(self.size).repeat(cut)
         spare = self.size + np.arange(len(inside)) - offsets_of(cut)[inside]
@@ -63,4 +63,4 @@ class _Batch:
         features = flip_bits(take_rows(dataset.node_features, rows), self.bits)
         sizes = np.array([len(rows)])
         packed = replace(dataset, src=src, dst=dst, graph_sizes=sizes, node_features=features)
-        return replace(packed, labels=None, split={}, folds=()), targets
+        return replace(packed, labels=None, split={}, folds=(), node_ids=None), rows, targets

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, special
 
 from gnnx.data import Dataset
@@ -81,9 +82,13 @@ def choose_targets(nodes: np.ndarray, clean: np.ndarray, count: int, seed: int) 
     return np.sort(np.concatenate([lowest, drawn, highest]))
 
 
-def positions(given: Sequence[int], ids: np.ndarray, kind: str) -> np.ndarray:
-    """Where each of the `given` nodes is in the sorted `ids`, without repeats."""
-    if missing := [node for node in given if not (ids == node).any()]:
-        some = ", ".join(map(str, ids[:3]))
-        raise ValueError(f"Node {missing[0]} is not a {kind}: choose from those, such as {some}.")
-    return ids.searchsorted(list(dict.fromkeys(given)))
+def positions(given: Sequence[str], ids: np.ndarray, kind: str) -> np.ndarray:
+    """Where each of the `given` nodes is in `ids`, without repeats."""
+    nodes = list(dict.fromkeys(given))
+    places = pd.Index(ids.astype(str)).get_indexer(nodes)
+    if places.min() < 0:
+        raise ValueError(
+            f"Node {nodes[places.argmin()]} is not a {kind}: choose from those, such as "
+            f"{', '.join(map(str, ids[:3]))}."
+        )
+    return places

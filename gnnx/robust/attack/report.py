@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gnnx.files import atomic_write
 from gnnx.plots import figure
 from gnnx.robust.attack.flips import Flip
 from gnnx.robust.attack.outcome import Outcome
+from gnnx.train import predictions
 
 MARGINS, FLIPS, ACCURACY, PLOT = "margins.csv", "flips.csv", "accuracy.csv", "margins.png"
 _MARKERS = "osD^v<>P"
@@ -38,13 +38,12 @@ def write_report(
         curve = {"budget": outcome.budgets, "accuracy": outcome.accuracy.mean(axis=1)}
         accuracy.append(pd.DataFrame({"method": method, **curve}))
     tables = {
-        MARGINS: pd.concat(margins),
+        MARGINS: pd.concat(margins, ignore_index=True),
         FLIPS: pd.DataFrame(flips, columns=["method", "target", "step", *Flip._fields]),
-        ACCURACY: pd.concat(accuracy),
+        ACCURACY: pd.concat(accuracy, ignore_index=True),
     }
     for name, table in tables.items():
-        with atomic_write(folder / name) as path:
-            table.to_csv(path, index=False, float_format="%.6g")
+        predictions.write(table, folder / name)
     with figure(folder / PLOT, figsize=(6 + 0.9 * len(outcomes), 3.8)) as drawing:
         left, right = drawing.subplots(1, 2, width_ratios=(2 + 0.9 * len(outcomes), 3.5))
         _draw_margins(left, outcomes)

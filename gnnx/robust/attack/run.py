@@ -13,7 +13,7 @@ from gnnx.robust.attack.config import DATA_SETTINGS, AttackConfig, checked_setti
 from gnnx.robust.attack.experiment import Experiment
 from gnnx.robust.attack.outcome import Outcome
 from gnnx.robust.attack.report import write_report
-from gnnx.robust.attack.sources import gcn_victim, kept_nodes, own_victim, run_victim
+from gnnx.robust.attack.sources import gcn_victim, own_victim, run_victim
 from gnnx.robust.attack.victim import Victim
 from gnnx.train import Run, store
 from gnnx.train.config import parse
@@ -115,7 +115,6 @@ def _open(
     else:
         opened = own_victim(victim, prepared)
         origin["victim"] = opened.name
-    opened.node_ids = kept_nodes(stored, loaded)
     return opened, origin
 
 

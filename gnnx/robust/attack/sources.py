@@ -1,5 +1,6 @@
 """Where victims come from: Nettack's own GCN, a finished run, or a user's module."""
 
+import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,14 +12,13 @@ from torch import Tensor, nn
 
 from gnnx import ops
 from gnnx.data import Dataset, Features
-from gnnx.data.splits import largest_component_nodes
 from gnnx.models import Architecture, BaseNetwork, Inputs, Problem
 from gnnx.models.own import OwnNetwork
 from gnnx.nn import GCNLayer
 from gnnx.robust import contrastive
 from gnnx.robust.attack.gcn import Trainer
 from gnnx.robust.attack.nodes import classes_of, feature_matrix
-from gnnx.robust.attack.victim import Victim
+from gnnx.robust.attack.victim import Victim, by_class
 from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.loop import fit
@@ -33,7 +33,8 @@ _PLAIN = Config(model="gcn")
 
 def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
     """Train the victim of Nettack's experiment once for each seed: a GCN of 16 hidden units."""
-    dataset = replace(dataset, edge_features=None)
+    own_ids = Features(np.arange(dataset.num_nodes)[:, None], (dataset.num_nodes,))
+    dataset = replace(dataset, node_features=dataset.node_features or own_ids, edge_features=None)
 
     def networks_of(trainer: Trainer) -> list[BaseNetwork]:
         return [_SmallGCN(*map(torch.from_numpy, trainer.fit(seed))) for seed in seeds]
@@ -46,7 +47,7 @@ def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
         networks,
         lambda data: _plain_inputs(replace(data, node_features=Features(feature_matrix(data)))),
         lambda data: networks_of(Trainer(data)),
-        hops=None if dataset.node_features is None else 2,
+        hops=2,
         seconds_per_epoch=(time.perf_counter() - started) / trainer.epochs_run,
     )
 
@@ -89,10 +90,9 @@ def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -
         networks,
         lambda data: EncodedGraphs(data, config).whole,
         retrain,
-        hops=config.layers if is_local and networks[0].problem.node_features else None,
+        hops=config.layers if is_local else None,
         seconds_per_epoch=run.result["seconds_per_epoch"],
     )
-    victim.node_ids = kept_nodes(stored, config)
     if len(kept) < len(splits):
         victim.notes = (f"Only the first of the run's {len(set(splits))} splits was attacked.",)
     _check_same_data(victim, run, 1 if run.result["folds"] else len(kept))
@@ -113,9 +113,11 @@ def own_victim(
     which poisoning needs. `hops` makes evasion faster; see `Victim`.
     """
     classes_of(dataset)
-    problem = make_task(dataset, _PLAIN).problem()
+    problem = make_task(replace(dataset, metric="acc"), _PLAIN).problem()
 
     def wrapped(trained: nn.Module) -> list[BaseNetwork]:
+        trained = copy.deepcopy(trained)
+        trained.register_forward_hook(lambda _, __, outputs: by_class(outputs))
         return [OwnNetwork(_PLAIN, problem, lambda *_: trained)]
 
     return Victim(
@@ -126,13 +128,6 @@ def own_victim(
         None if retrain is None else lambda data: wrapped(retrain(data)),
         hops=None if hops is None else whole_number(hops, "hops", 0),
     )
-
-
-def kept_nodes(stored: Dataset, config: Config) -> np.ndarray:
-    """The nodes of `stored` that `for_task` keeps."""
-    if config.largest_component:
-        return largest_component_nodes(stored)
-    return np.arange(stored.num_nodes)
 
 
 def _plain_inputs(dataset: Dataset) -> Inputs:

@@ -1,7 +1,7 @@
 """The model under attack, and what it says of a target once flips are made."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -49,8 +49,8 @@ class Victim:
 
     def __post_init__(self) -> None:
         self.classes = classes_of(self.dataset)
-        # Set anew if `dataset` is only a part of the one that the user named.
-        self.node_ids = np.arange(self.dataset.num_nodes)
+        ids = self.dataset.node_ids
+        self.node_ids = np.arange(self.dataset.num_nodes) if ids is None else ids
         check_no_edge_features(self.dataset)
         self.networks = [copy.deepcopy(each).eval().requires_grad_(False) for each in self.networks]
 
@@ -87,7 +87,7 @@ class Victim:
         return np.concatenate(logits, axis=1)
 
     def renamed(self, attack: Attack) -> Attack:
-        """`attack` with its nodes numbered by `node_ids`."""
+        """`attack` with its nodes called what their source calls them."""
         own = self.node_ids.item
         flips = tuple(
             flip._replace(node=own(flip.node), other=own(flip.other))
@@ -107,23 +107,27 @@ class Victim:
         return self.encode(self.dataset)
 
     def _evaluate(self, networks: Sequence[BaseNetwork], cases: Sequence[Case]) -> np.ndarray:
+        parts: Iterator[tuple[Dataset, np.ndarray | None, np.ndarray]]
         if self.hops is None:
-            graphs = ((apply_flips(self.dataset, flips), np.array([node])) for node, flips in cases)
+            parts = ((apply_flips(self.dataset, flips), None, np.array([t])) for t, flips in cases)
         else:
-            graphs = surroundings(self.dataset, self.graph, cases, self.hops)
-        logits = [_logits(networks, self.inputs(data), nodes) for data, nodes in graphs]
+            parts = surroundings(self.dataset, self.graph, cases, self.hops)
+        logits = [
+            _logits(networks, replace(self.inputs(data), nodes=nodes), targets)
+            for data, nodes, targets in parts
+        ]
         return np.concatenate(logits, axis=1)
 
 
-def class_logits(network: BaseNetwork, inputs: Inputs, nodes: np.ndarray) -> Tensor:
-    """A column for each class, also from a binary model that has one output."""
-    outputs = network.predict_nodes(inputs, nodes)
+def by_class(outputs: Tensor) -> Tensor:
+    """A column of logits for each class, also from a binary model that has one output."""
+    outputs = outputs.reshape(len(outputs), -1)
     return torch.cat([torch.zeros_like(outputs), outputs], 1) if outputs.shape[1] == 1 else outputs
 
 
 @torch.no_grad()
 def _logits(networks: Sequence[BaseNetwork], inputs: Inputs, nodes: np.ndarray) -> np.ndarray:
-    logits = torch.stack([class_logits(network, inputs, nodes) for network in networks])
+    logits = torch.stack([by_class(each.predict_nodes(inputs, nodes)) for each in networks])
     if not logits.isfinite().all():
         raise FloatingPointError("The victim gave an output that is not finite: check its weights.")
     return logits.numpy()
