@@ -16,6 +16,11 @@ from gnnx.train.run import resolve
 from gnnx.train.tasks import Task
 
 _RECIPES = {"MUTAG": "mutag-rwnn", "PROTEINS": "proteins-rwnn", "IMDB-BINARY": "imdb-b-rwnn"}
+# The Kronecker form's cost grows with the hidden graphs, and the moment form's hardly does.
+_SIZES = {
+    "as in the recipe": {},
+    "10 hidden nodes and P = 3": {"hidden_nodes": 10, "walk_steps": 3},
+}
 
 
 class KroneckerRWNN(nn.Module):
@@ -91,14 +96,14 @@ class Epochs:
     def gnnx(self) -> Step:
         network, rng = self.task.new_network(), np.random.default_rng(0)
         optimizer = torch.optim.Adam(network.parameters(), self.task.config.lr, fused=True)
-        return lambda: _descend(optimizer, self.task.losses(network, rng))
+        return lambda: descend(optimizer, self.task.losses(network, rng))
 
     def kronecker(self, reshuffle: bool = True) -> Step:
         network, size = self.peer(), self.task.config.batch_size
         optimizer = torch.optim.Adam(network.parameters(), self.task.config.lr, fused=True)
         loader = dgl.dataloading.GraphDataLoader(self.examples, batch_size=size, shuffle=True)
         batches = loader if reshuffle else list(loader)
-        return lambda: _descend(
+        return lambda: descend(
             optimizer,
             (functional.cross_entropy(network(graph), labels) for graph, labels in batches),
         )
@@ -122,9 +127,9 @@ class Epochs:
         expected = peer(dgl.batch([graph for graph, _ in self.examples[:64]]))
         torch.testing.assert_close(outputs, expected, rtol=1e-3, atol=1e-3)
 
-    def contest(self, data: str) -> Contest:
+    def contest(self, name: str, data: str) -> Contest:
         return Contest(
-            "RWNN epoch",
+            name,
             data,
             self.gnnx,
             peers={"Kronecker form": self.kronecker},
@@ -134,7 +139,7 @@ class Epochs:
         )
 
 
-def _descend(optimizer: torch.optim.Optimizer, losses: Iterable[Tensor]) -> None:
+def descend(optimizer: torch.optim.Optimizer, losses: Iterable[Tensor]) -> None:
     for loss in losses:
         loss.backward()
         optimizer.step()
@@ -144,4 +149,8 @@ def _descend(optimizer: torch.optim.Optimizer, losses: Iterable[Tensor]) -> None
 def contests() -> list[Contest]:
     recipes = {name: recipe for name, recipe in _RECIPES.items() if has_data(f"tu/{name}")}
     recipes = recipes or {"planted-grid": "planted-rwnn"}
-    return [Epochs(recipe, {"dataset": name}).contest(name) for name, recipe in recipes.items()]
+    return [
+        Epochs(recipe, {"dataset": data} | settings).contest(f"RWNN epoch, {size}", data)
+        for data, recipe in recipes.items()
+        for size, settings in _SIZES.items()
+    ]

@@ -35,8 +35,7 @@ def walk_moments(
 
 def _node_offsets(structure: Structure) -> Array:
     """Where each graph starts. The loops index by it, so no edge may join two graphs."""
-    sizes, edges = structure.graph_sizes, structure.edges
-    owner = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    sizes, edges, owner = structure.graph_sizes, structure.edges, structure.membership.dst
     if (owner.take(edges.src) != owner.take(edges.dst)).any():
         raise ValueError("An edge joins two graphs of the batch: make it with dgl.batch.")
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])

@@ -13,7 +13,7 @@ from gnnx.data import Dataset
 from gnnx.data.dataset import offsets_of, pair_keys
 
 MAX_GRAPHS = 5_000
-MAX_WL_EDGES = 2_000_000
+MAX_WL_SIZE = 2_000_000
 MAX_PATH_PAIRS = 50_000_000
 MAX_PATH_LABELS = 100
 WL_DEPTHS = (1, 2, 3, 4, 5)
@@ -24,26 +24,53 @@ _GRAPHLET_NODES = 6
 Gram = tuple[dict[str, int], np.ndarray]
 
 
-def gram_matrices(kernel: str, dataset: Dataset, labels: np.ndarray, seed: int) -> list[Gram]:
+def gram_matrices(
+    kernel: str, dataset: Dataset, encodings: np.ndarray | None = None, seed: int = 0
+) -> list[Gram]:
     """One float32 matrix for each setting of "graphlet", "sp" or "wl", scaled to a unit diagonal.
 
-    `labels` has an integer for each node. An entry depends on its two graphs alone, so one matrix
-    serves every split.
+    An entry depends on its two graphs alone, so one matrix serves every split.
     """
-    _check_size(kernel, dataset, labels)
+
+    def at_most(limit: int, count: int, what: str) -> None:
+        if count > limit:
+            raise ValueError(
+                f"{dataset.name} has {count:,} {what}, but {kernel}-svm takes at most {limit:,}: "
+                "use a neural model, such as rwnn."
+            )
+
+    at_most(MAX_GRAPHS, dataset.num_graphs, "graphs")
     if kernel == "graphlet":
         counts = graphlet_counts(dataset, seed).astype(np.float64)
         return [({}, _unit_diagonal(counts @ counts.T))]
-    grakel = _grakel(kernel)
     if kernel == "sp":
-        gram = grakel.ShortestPath().fit_transform(_grakel_graphs(dataset, labels))
+        pairs = int(np.square(dataset.graph_sizes, dtype=np.int64).sum())
+        at_most(MAX_PATH_PAIRS, pairs, "pairs of nodes within graphs")
+        labels = node_labels(dataset, encodings)
+        at_most(MAX_PATH_LABELS, labels.max(initial=0) + 1, "distinct node labels")
+        gram = _grakel(kernel).ShortestPath().fit_transform(_grakel_graphs(dataset, labels))
         return [({}, _unit_diagonal(gram))]
-    kernels = {depth: grakel.WeisfeilerLehman(n_iter=depth) for depth in WL_DEPTHS}
-    graphs = list(_grakel_graphs(dataset, labels))
+    at_most(MAX_WL_SIZE, dataset.num_nodes + dataset.num_edges, "nodes and edges")
+    wl = _grakel(kernel).WeisfeilerLehman
+    graphs = list(_grakel_graphs(dataset, node_labels(dataset, encodings)))
     return [
-        ({"depth": depth}, _unit_diagonal(kernels.pop(depth).fit_transform(graphs)))
+        ({"depth": depth}, _unit_diagonal(wl(n_iter=depth).fit_transform(graphs)))
         for depth in WL_DEPTHS
     ]
+
+
+def node_labels(dataset: Dataset, encodings: np.ndarray | None = None) -> np.ndarray:
+    """Number the distinct rows of encodings and whole-number features from 0.
+
+    A column of measurements would make every node unique, so it is left out.
+    """
+    columns = [np.zeros((dataset.num_nodes, 1))]
+    if features := dataset.node_features:
+        values = features.values.toarray() if sparse.issparse(features.values) else features.values
+        columns.append(values[:, (values == values.round()).all(axis=0)])
+    if encodings is not None:
+        columns.append(encodings)
+    return np.unique(np.hstack(columns, dtype=np.float32), axis=0, return_inverse=True)[1].ravel()
 
 
 def graphlet_counts(dataset: Dataset, seed: int, samples: int = GRAPHLET_SAMPLES) -> np.ndarray:
@@ -100,22 +127,6 @@ def _classes_of_masks() -> np.ndarray:
     ]
     moves = sparse.coo_array((np.ones(2 * len(masks)), (np.tile(masks, 2), np.concatenate(images))))
     return connected_components(moves, directed=False)[1]
-
-
-def _check_size(kernel: str, dataset: Dataset, labels: np.ndarray) -> None:
-    limits = {"graphs": (dataset.num_graphs, MAX_GRAPHS)}
-    if kernel == "wl":
-        limits["nodes and edges"] = (dataset.num_nodes + dataset.num_edges, MAX_WL_EDGES)
-    if kernel == "sp":
-        pairs = int(np.square(dataset.graph_sizes, dtype=np.int64).sum())
-        limits["pairs of nodes within graphs"] = (pairs, MAX_PATH_PAIRS)
-        limits["distinct node labels"] = (len(np.unique(labels)), MAX_PATH_LABELS)
-    for what, (count, limit) in limits.items():
-        if count > limit:
-            raise ValueError(
-                f"{dataset.name} has {count:,} {what}, but {kernel}-svm takes at most {limit:,}: "
-                "use a neural model, such as rwnn."
-            )
 
 
 def _grakel(kernel: str) -> Any:

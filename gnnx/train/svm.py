@@ -4,7 +4,6 @@ import time
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 from sklearn.svm import SVC, SVR
 
 from gnnx.data import metrics
@@ -28,8 +27,9 @@ def fit_svm(task: Task, seed: int) -> Fit:
     config, data = task.config, task.dataset
     if task.graphs not in _grams:
         assert config.entry.kernel is not None
-        labels = node_labels(task.graphs)
-        _grams[task.graphs] = gram_matrices(config.entry.kernel, data, labels, config.data_seed)
+        _grams[task.graphs] = gram_matrices(
+            config.entry.kernel, data, task.graphs.encodings, config.data_seed
+        )
 
     def score(gram: np.ndarray, c: float, part: str) -> float:
         assert data.labels is not None
@@ -54,20 +54,6 @@ def fit_svm(task: Task, seed: int) -> Fit:
         history=[],
         chosen={"C": c, **own},
     )
-
-
-def node_labels(graphs: EncodedGraphs) -> np.ndarray:
-    """One integer for each distinct row of encodings and whole-number features.
-
-    A column of measurements would make every node unique, so it is left out.
-    """
-    columns = [np.zeros((graphs.dataset.num_nodes, 1))]
-    if features := graphs.dataset.node_features:
-        values = features.values.toarray() if sparse.issparse(features.values) else features.values
-        columns.append(values[:, (values == values.round()).all(axis=0)])
-    if graphs.encodings is not None:
-        columns.append(graphs.encodings)
-    return np.unique(np.hstack(columns, dtype=np.float32), axis=0, return_inverse=True)[1].ravel()
 
 
 def _predict(

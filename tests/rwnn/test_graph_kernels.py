@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -9,10 +10,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from gnnx.data import Dataset, undirected
+from gnnx.data import Dataset, Features, undirected
 from gnnx.data.planted import MOTIFS, planted
 from gnnx.train import graph_kernels
-from gnnx.train.graph_kernels import gram_matrices, graphlet_counts
+from gnnx.train.graph_kernels import gram_matrices, graphlet_counts, node_labels
 
 GRAPHS = [
     nx.empty_graph(1),
@@ -42,7 +43,7 @@ def label(node):
     return node % 3 // 2
 
 
-LABELS = np.array([label(node) for graph in GRAPHS for node in graph])
+LABELS = np.array([[label(node)] for graph in GRAPHS for node in graph])
 
 
 def test_shortest_path_kernel():
@@ -98,6 +99,14 @@ def test_graphlet_samples_follow_the_exact_shares():
     np.testing.assert_allclose(gram, cosines(shares), atol=0.1)
 
 
+def test_node_labels_leave_measurements_out():
+    data = packed(GRAPHS)
+    kinds = np.arange(data.num_nodes) % 3
+    values = np.c_[np.eye(3)[kinds], np.random.default_rng(0).random(len(kinds))]
+    data = replace(data, node_features=Features(values.astype(np.float32)))
+    assert np.array_equal(node_labels(data), 2 - kinds)
+
+
 def test_there_are_156_graphs_on_six_nodes():
     assert len(np.unique(graph_kernels._classes_of_masks())) == 156
 
@@ -115,7 +124,7 @@ def test_size_limits(kernel, sizes, excess):
     none = np.empty(0, np.int32)
     dataset = Dataset("big", "graph", "acc", none, none, np.array(sizes))
     with pytest.raises(ValueError, match=excess):
-        gram_matrices(kernel, dataset, np.arange(sum(sizes)), 0)
+        gram_matrices(kernel, dataset, np.arange(sum(sizes))[:, None])
 
 
 def test_without_grakel_the_error_names_the_extra(monkeypatch):

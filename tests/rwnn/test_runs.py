@@ -13,8 +13,6 @@ from gnnx.data import Features
 from gnnx.data.planted import planted
 from gnnx.data.splits import stratified_folds
 from gnnx.train import svm, train
-from gnnx.train.batches import EncodedGraphs
-from gnnx.train.config import Config
 from gnnx.train.hidden_graphs import draw_hidden_graphs
 
 STARS = planted("star", 200)
@@ -102,10 +100,3 @@ def test_svm_takes_several_columns_with_missing_labels(metric, scale, best, tmp_
     data = replace(STARS, metric=metric, labels=labels, node_features=telling)
     result = train(model="wl-svm", dataset=data, encodings="none", out=tmp_path).result
     assert result["test"]["mean"] == pytest.approx(best, abs=0.1 * scale)
-
-
-def test_node_labels_leave_measurements_out():
-    kinds = np.arange(STARS.num_nodes) % 3
-    values = np.c_[np.eye(3)[kinds], np.random.default_rng(0).random(len(kinds))]
-    data = replace(STARS, node_features=Features(values.astype(np.float32)))
-    assert np.array_equal(svm.node_labels(EncodedGraphs(data, Config())), 2 - kinds)
