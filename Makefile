@@ -39,6 +39,7 @@ bench-models: peers
 reproduce: install
 	$(BIN)/python -m benchmarks.reproduce $(or $(ARGS),--page docs/results.md)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.robustness --runs runs/reproduce --page docs/robustness.md)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.planted)
 
 # Install the kernels alone in a fresh environment and run the README's example there.
 check-kernels:

@@ -5,8 +5,10 @@ import sys
 import typer
 
 from gnnx.cli.attack import attack
+from gnnx.cli.draw import draw
 from gnnx.cli.expressiveness import expressiveness
 from gnnx.cli.precompute import precompute
+from gnnx.cli.predict import predict
 from gnnx.cli.pretrain import pretrain
 from gnnx.cli.report import report
 from gnnx.cli.sweep import sweep
@@ -27,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, precompute, pretrain, attack, expressiveness, sweep, report):
+for command in (train, predict, precompute, pretrain, attack, expressiveness, sweep, report, draw):
     app.command()(command)
 
 

@@ -133,10 +133,12 @@ class Stack(nn.Module):
         extras: dict[str, Any],
         *,
         before: Before | None = None,
+        rows: int | None = None,
     ) -> Tensor:
         """Return the state that follows `states`, and leave in `extras` what the layer passes on.
 
-        ``before(index, x)`` changes the layer's input and not the skip's.
+        ``before(index, x)`` changes the layer's input and not the skip's. With `rows`, only the
+        first so many rows are kept.
         """
         x = states[-1]
         heard = torch.cat([*states], dim=1) if self.settings.skip == "concat" else x
@@ -146,6 +148,8 @@ class Stack(nn.Module):
             update, extras["positions"] = update
         elif "edge_states" in self.arguments:
             update, extras["edge_states"] = update
+        if rows is not None:
+            x, update = x[:rows], update[:rows]
         adds = self.settings.skip == "add" and x.shape == update.shape
         return self.activations[index](update, x if adds else None)
 

@@ -4,6 +4,9 @@
 # the set has them), `large` (one graph of over 500,000 nodes), `sampled` (whether fanout is set)
 # or `metric`, and `*` stands for any text. `recipe` takes a recipe's settings.
 
+- when: {dataset: [communities, email]}  # their constant input says nothing of a node's label
+  use: {task: pair}
+
 - when: {task: graph}
   use: {model: gin, layers: 4, width: 128, dropout: 0.2, skip: add, epochs: 60, batch_size: 64,
         schedule: cosine, walk_length: 8, return_length: 16, identity_length: 10, cycle_length: 6}
@@ -13,9 +16,30 @@
   use: {model: graphsnn, epochs: 30, batch_size: 128}
 - when: {dataset: ogbg-molhiv, model: graphsnn}
   recipe: molhiv-graphsnn
+- when: {task: graph, dataset: [MUTAG, PTC_MR, PROTEINS, ENZYMES, NCI1, NCI109, BZR, COX2, DD,
+                                IMDB-*, REDDIT-*, COLLAB]}
+  use: {layers: 3, width: 32, pooling: sum, lr: 0.005, epochs: 40, eval_every: 2}
+- when: {task: graph, dataset: [IMDB-*, REDDIT-*, COLLAB, planted-*]}
+  use: {encodings: degree}
+- when: {model: [rwnn, dgcnn, diffpool], features: false}
+  use: {encodings: degree}
+- when: {model: rwnn}
+  use: {width: 16, walk_steps: 2, lr: 0.01, epochs: 60}
+- when: {task: graph, model: [dgcnn, diffpool, ecc]}
+  use: {layers: 3, width: 32, lr: 0.003}
+- when: {model: diffpool}
+  use: {layers: 2, pooled_nodes: 16}
+- when: {task: graph, dataset: [MUTAG, PTC_MR]}  # a few steps an epoch, and few validation graphs
+  use: {epochs: 100, eval_every: 20}
+- when: {dataset: MUTAG, model: rwnn}
+  use: {epochs: 250, eval_every: 50}
+- when: {model: "*-svm"}
+  use: {encodings: none}
 
 - when: {task: [node, link, pair]}
   use: {model: gcn}
+- when: {task: [link, pair], dataset: [grid, communities, email]}
+  use: {model: pgnn}
 - when: {task: [node, link, pair], model: [graphsnn, idgnn-fast]}
   use: {backbone: gcn}
 
@@ -26,6 +50,12 @@
 - when: {task: node, dataset: [cora, citeseer, pubmed]}
   use: {layers: 2, width: 64, norm: none, dropout: 0.8, input_dropout: 0.7,
         weight_decay: 0.005, encoding_scale: 0.1}
+- when: {task: node, dataset: [cora, citeseer, pubmed], backbone: gat}
+  use: {heads: 8}
+- when: {task: node, dataset: [cora, citeseer, pubmed], model: gat}
+  use: {activation: elu, dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6}
+- when: {task: node, dataset: [cora, citeseer, pubmed], backbone: gin}
+  use: {dropout: 0.5, lr: 0.003, weight_decay: 0.01}
 - when: {task: node, large: true, model: [gcn, sage, gat, gin, gatedgcn, ecc, idgnn-fast, graphsnn]}
   use: {fanout: [10]}
 - when: {task: node, sampled: true}
@@ -50,3 +80,11 @@
 
 - when: {task: [node, link, pair], model: pgnn}
   use: {layers: 2, width: 32, eval_every: 5}
+- when: {task: [link, pair], model: pgnn}
+  use: {lr: 0.01, schedule: cosine, epochs: 200, eval_every: 10}
+- when: {task: link, model: pgnn}  # an epoch has 5 folds
+  use: {epochs: 40, eval_every: 5}
+- when: {task: [link, pair], model: pgnn, features: false}
+  use: {dropout: 0.0}
+- when: {task: [link, pair], model: pgnn, dataset: [grid, communities, email]}
+  use: {dropout: 0.0, anchor_copies: 4}

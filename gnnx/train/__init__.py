@@ -2,9 +2,20 @@
 
 from gnnx.models.own import WholeModel
 from gnnx.train.config import Config
+from gnnx.train.predict import predict
 from gnnx.train.report import report
 from gnnx.train.results import Run, load_run
 from gnnx.train.run import train
 from gnnx.train.sweep import Sweep, sweep
 
-__all__ = ["Config", "Run", "Sweep", "WholeModel", "load_run", "report", "sweep", "train"]
+__all__ = [
+    "Config",
+    "Run",
+    "Sweep",
+    "WholeModel",
+    "load_run",
+    "predict",
+    "report",
+    "sweep",
+    "train",
+]

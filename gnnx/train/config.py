@@ -195,10 +195,8 @@ def parse(settings: Mapping[str, Any], kind: Any = Config) -> Any:
 
 def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
     """Fill in what `given` left unset, with the defaults for this data set, task and model."""
-    task = given.task or dataset.task
-    chosen = given.model_dump(exclude_unset=True, exclude={"task", "backbone"}) | {"task": task}
-    if given.backbone:
-        chosen["backbone"] = given.backbone
+    unset = {key for key in ("task", "backbone") if getattr(given, key) is None}
+    chosen = given.model_dump(exclude_unset=True, exclude=unset)
     about_data = {
         "dataset": dataset.name,
         "features": dataset.node_features is not None,
@@ -207,15 +205,15 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
         "large": dataset.num_graphs == 1 and dataset.num_nodes > _LARGE_NODES,
         "metric": dataset.metric,
     }
-    defaults: dict[str, Any] = {}
-    so_far = parse(chosen, type(given))
+    defaults: dict[str, Any] = {"task": dataset.task}
+    so_far = parse(defaults | chosen, type(given))
     for rule in default_rules(group):
         backbone = so_far.backbone or next(iter(so_far.entry.backbones), None)
         facts = dict(so_far, backbone=backbone, sampled=bool(so_far.fanout)) | about_data
         if all(_matches(facts[key], wanted) for key, wanted in rule["when"].items()):
             defaults |= read_recipe(rule["recipe"], group) if "recipe" in rule else rule["use"]
             so_far = parse(defaults | chosen, type(given))
-    config = so_far
+    config, task = so_far, so_far.task
     if config.entry.graphs_only and task != "graph":
         raise ValueError(f"{config.model} scores whole graphs: choose another model for {task}s.")
     folds = config.target_folds

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from gnnx import world
-from gnnx.data import Dataset, dataset_names, load_dataset
+from gnnx.data import Dataset, as_dataset, dataset_names
 from gnnx.models.own import register_own
 from gnnx.progress import console
 from gnnx.recipes import read_recipe
@@ -51,7 +51,7 @@ def train(
         Whether to report on stderr.
     **settings
         Any field of `Config`. These override the recipe, and that the defaults for the data set.
-        `dataset` is a name, a path or a `Dataset`. `model` is a name, or your own: a layer class
+        `dataset` is whatever `gnnx.data.as_dataset` takes. `model` is a name, or your own: a layer
         to be stacked, a `WholeModel`, or a module whose weights every seed starts from.
     """
     wanted = None if out is None else Path(out).expanduser()
@@ -90,16 +90,17 @@ def resolve(
         started = parse(read_recipe(out / store.RECIPE), kind)
         settings = started.model_dump() | settings
 
-    dataset = settings.get("dataset")
-    if isinstance(dataset, Dataset):
-        given = parse(settings | {"dataset": dataset.name}, kind)
-    else:
-        given = parse(settings, kind)
-        dataset = load_dataset(given.dataset)
-        path = Path(given.dataset).expanduser()
-        if path.exists() and given.dataset.lower() not in map(str.lower, dataset_names()):
-            # So that the run finds its data from any working directory.
-            given = given.model_copy(update={"dataset": str(path.resolve())})
+    source = settings.get("dataset", "")
+    is_named = isinstance(source, str | os.PathLike)
+    given = parse(settings if is_named else settings | {"dataset": "given"}, kind)
+    dataset = dataset_of(given, None if is_named else source)
+    # Whole paths, so that the run finds its data from any working directory.
+    is_known = given.dataset.lower() in map(str.lower, dataset_names())
+    found = {"dataset": given.dataset if is_known else _whole_path(given.dataset)}
+    found = found if is_named else {"dataset": dataset.name}
+    if given.split_file:
+        found["split_file"] = _whole_path(given.split_file)
+    given = given.model_copy(update=found)
     config = with_defaults(given, dataset, group)
     for key, value in started or ():
         if getattr(config, key) != value:
@@ -108,6 +109,23 @@ def resolve(
                 "with its own settings, or choose another folder."
             )
     return config, dataset
+
+
+def dataset_of(config: Config, source: Any = None) -> Dataset:
+    """The data set that `config` names, or else `source`, read as `config` says."""
+    return as_dataset(
+        config.dataset if source is None else source,
+        labels=config.labels,
+        features=config.features,
+        metric=config.metric,
+        task=config.task,
+        split_file=config.split_file,
+    )
+
+
+def _whole_path(text: str) -> str:
+    path = Path(text).expanduser()
+    return str(path.resolve()) if path.exists() else text
 
 
 def execute(
