@@ -7,7 +7,7 @@ from torch import Tensor, nn
 import gnnx_kernels as gk
 from gnnx import ops
 from gnnx.dgl_compat import dgl
-from gnnx.nn.basic import Linear
+from gnnx.nn.basic import MLP, Linear
 from gnnx.structure import structure_of
 
 
@@ -23,49 +23,57 @@ def draw_anchors(
     searchable = structure.derived(
         "csr", lambda: gk.as_graph((edges.src, edges.dst), num_nodes=structure.num_nodes)
     )
-    seed = int(torch.randint(2**31, ())) if seed is None else seed
-    sets = gk.sample_anchor_sets(sizes, copies=copies, seed=seed)
-    distance, nearest = gk.anchor_distances(searchable, sets, max_hops=max_hops)
-    levels, sets_per_level = gk.anchor_set_levels(sizes, copies=copies)
-    return ops.AnchorTable(distance, nearest, np.repeat(levels * sets_per_level, sizes))
+    set_counts = structure.derived(
+        ("anchor sets", copies),
+        lambda: np.repeat(np.multiply(*gk.anchor_set_levels(sizes, copies), dtype=np.int32), sizes),
+    )
+    source = np.random.default_rng(int(torch.randint(2**62, ()))) if seed is None else seed
+    sets = gk.sample_anchor_sets(sizes, copies=copies, seed=source)
+    return ops.AnchorTable(*gk.anchor_distances(searchable, sets, max_hops=max_hops), set_counts)
 
 
 class PGNNLayer(nn.Module):
     """P-GNN's layer (You, Ying and Leskovec, 2019, arXiv:1906.04817).
 
-        message[v, j] = relu(W [x[a] / (d + 1) ; x[v]] + b)
+        message[v, j] = relu(W [g(1 / (d + 1)) x[a] ; x[v]] + b)
         structure[v] = mean of message[v, j] over sets j
         position[v, j] = w . message[v, j] + c
 
-    Here a is v's nearest anchor in set j, d hops away; with none in reach, its term is 0. Pass the
-    same `anchors`, from `draw_anchors`, to all layers of a model; with none, the layer draws its
-    own, anew in training mode and with seed 0 otherwise. Positions compare only within one draw.
-    They are 0 for the sets that a small graph of a batch lacks.
+    Here a is v's nearest anchor in set j, d hops away; with none in reach, its term is 0. g is the
+    identity or, with `learn_distance`, an MLP. Only a model's `last` layer needs positions: any
+    other has no w or c, and returns None for them.
+
+    Pass the same `anchors`, from `draw_anchors`, to all layers of a model; with none, the layer
+    draws its own, anew in training mode and with seed 0 otherwise. Positions compare only within
+    one draw. They are 0 for the sets that a small graph of a batch lacks.
 
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> (N, out_dim) and (N, sets).
     """
 
-    def __init__(self, in_dim: int, out_dim: int) -> None:
+    def __init__(
+        self, in_dim: int, out_dim: int, *, learn_distance: bool = False, last: bool = True
+    ) -> None:
         super().__init__()
         self.send = Linear(in_dim, out_dim, bias=False)
         self.keep = Linear(in_dim, out_dim)
-        self.readout = nn.Linear(out_dim, 1)
+        self.weigh = MLP(1, out_dim, 1) if learn_distance else None
+        self.readout = nn.Linear(out_dim, 1) if last else None
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        for linear in (self.send, self.keep, self.readout):
-            nn.init.xavier_uniform_(linear.weight, gain=2**0.5)
-        nn.init.zeros_(self.keep.bias)
-        nn.init.zeros_(self.readout.bias)
+        for linear in self.modules():
+            if isinstance(linear, nn.Linear):
+                nn.init.xavier_uniform_(linear.weight, gain=2**0.5)
+                if linear.bias is not None:
+                    nn.init.zeros_(linear.bias)
 
     def forward(
         self, graph: dgl.DGLGraph, x: Tensor, anchors: ops.AnchorTable | None = None
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor | None]:
         anchors = anchors or draw_anchors(graph, seed=None if self.training else 0)
-        structure, products = ops.anchor_messages(
-            anchors, self.send(x), self.keep(x), self.readout.weight[0]
-        )
-        if (anchors.set_counts == products.shape[1]).all():
-            return structure, products + self.readout.bias
-        present = torch.arange(products.shape[1]) < torch.from_numpy(anchors.set_counts)[:, None]
-        return structure, torch.addcmul(products, present, self.readout.bias)
+        weight = bias = scales = None
+        if self.readout is not None:
+            weight, bias = self.readout.weight[0], self.readout.bias
+        if self.weigh is not None:  # once for each distance, not for each node and set
+            scales = self.weigh(anchors.closeness.to(x)[:, None])[:, 0]
+        return ops.anchor_messages(anchors, self.send(x), self.keep(x), weight, bias, scales)

@@ -1,22 +1,34 @@
-"""P-GNN's messages, reduced as they are made: nodes x sets x width values are never stored."""
+"""P-GNN's messages, reduced as they are made: nodes x sets x width values are never stored.
+
+The loops take one node and 16 of its columns at a time, so that the sums over its sets stay in
+registers. That leaves one load for each set going forward, and two and a store going back.
+"""
 
 from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional
 
-from gnnx.ops.launch import chunk_bounds, chunk_loop, launch, like, matrix, row_loop
+from gnnx.ops.lanes import lane_sum, where_positive
+from gnnx.ops.launch import chunk_bounds, like, matrix, row_loop, run_rows
 from gnnx.structure import checked_ids
+from gnnx_kernels.runtime.compiler import inline, u64
+from gnnx_kernels.runtime.intrinsics import pick, prefetch
+from gnnx_kernels.runtime.memory import aligned
+from gnnx_kernels.runtime.simd import LANES, load, splat, store
+
+_HUGE_PAGES_FROM = 1 << 22  # NumPy asks for them from this size on
 
 
 class AnchorTable:
     """The result of `gk.anchor_distances`, and how many of its columns each node's graph has.
 
-    `set_counts` defaults to all of them.
+    `set_counts` defaults to all of them. `closeness` is 1 / (d + 1) for each distance d up to the
+    longest.
     """
 
     def __init__(self, distance: Array, nearest: Array, set_counts: Array | None = None) -> None:
@@ -30,57 +42,114 @@ class AnchorTable:
         self.distance = checked_ids(distance, num_nodes, "distance", lowest=-1)
         self.nearest = checked_ids(nearest, num_nodes, "anchor", lowest=-1)
         self.set_counts = checked_ids(set_counts, num_sets + 1, "set count")
+        self.closeness = torch.from_numpy(1 / np.arange(1, self.distance.max(initial=0) + 2))
 
 
 def anchor_messages(
-    anchors: AnchorTable, sent: Tensor, own: Tensor, readout: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Return each node's mean message, and each message's product with `readout`.
+    anchors: AnchorTable,
+    sent: Tensor,
+    own: Tensor,
+    readout: Tensor | None = None,
+    bias: Tensor | None = None,
+    scales: Tensor | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    """Return each node's mean message and, given `readout`, each ``readout . message + bias``.
 
-        message[v, j] = relu(sent[nearest[v, j]] / (distance[v, j] + 1) + own[v])
+        message[v, j] = relu(scales[distance[v, j]] * sent[nearest[v, j]] + own[v])
 
-    With no anchor in reach the first term is 0. A set that v's graph lacks is left out of the
-    mean, and its product is 0.
+    `scales` stands in for `anchors.closeness`. With no anchor in reach the first term is 0. A set
+    that v's graph lacks is left out of the mean, and its product is 0.
 
-    Shapes: sent and own (N, D); readout (D,) -> (N, D) and (N, sets).
+    Shapes: sent and own (N, D); readout (D,); bias (1,) -> (N, D) and (N, sets).
     """
-    return _AnchorMessages.apply(sent, own, readout, anchors)
+    width = matrix(sent, "features", len(anchors.distance)).shape[1]
+    if padding := -width % LANES:
+        sent, own = functional.pad(sent, (0, padding)), functional.pad(own, (0, padding))
+        readout = None if readout is None else functional.pad(readout, (0, padding))
+    scales = anchors.closeness if scales is None else scales
+    mean, products = _AnchorMessages.apply(sent, own, readout, bias, scales, anchors)
+    return mean[:, :width] if padding else mean, None if readout is None else products
 
 
 class _AnchorMessages(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, sent: Tensor, own: Tensor, readout: Tensor, anchors: AnchorTable
+        ctx: Any,
+        sent: Tensor,
+        own: Tensor,
+        readout: Tensor | None,
+        bias: Tensor | None,
+        scales: Tensor,
+        anchors: AnchorTable,
     ) -> tuple[Tensor, Tensor]:
-        num_nodes, num_sets = anchors.distance.shape
-        values = matrix(sent, "features", num_nodes)
-        ctx.save_for_backward(sent, own, readout)
-        ctx.bounds = chunk_bounds(num_nodes, num_sets * values.shape[1])
+        values, num_sets = matrix(sent, "features"), anchors.distance.shape[1]
+        ctx.save_for_backward(sent, own, readout, scales)
+        ctx.bounds = chunk_bounds(len(values), num_sets * values.shape[1] // 4)
+        chunks, ctx.dtype = len(ctx.bounds) - 1, values.dtype
+        by_distance = like(values, scales, "scales", len(anchors.closeness))
         ctx.operands = (
-            anchors.distance,
-            anchors.nearest,
-            anchors.set_counts,
-            values,
+            *(anchors.distance, anchors.nearest, anchors.set_counts),
+            np.concatenate([np.zeros(1, values.dtype), by_distance]),
+            _in_huge_pages(values),
             like(values, own, "own features", *values.shape),
             like(values, readout, "readout weights", values.shape[1]),
+            # A spare vector keeps each chunk's scratch off the cache lines of the next.
+            np.empty((chunks, num_sets + LANES), np.int64),
+            np.empty((chunks, num_sets + LANES), values.dtype),
         )
-        mean, products = sent.new_zeros(sent.shape), sent.new_zeros(num_nodes, num_sets)
-        args = (*ctx.operands, mean.numpy(), products.numpy())
-        launch(_forward, _forward_parallel, ctx.bounds, *args)
-        return mean, products
+        shift = values.dtype.type(0 if bias is None else bias.item())
+        mean, partial = sent.new_empty(sent.shape), sent.new_zeros(chunks, num_sets * LANES)
+        products = np.empty((len(values), 0 if readout is None else num_sets), values.dtype)
+        run_rows(
+            _forward, ctx.bounds, *ctx.operands, shift, partial.numpy(), mean.numpy(), products
+        )
+        return mean, torch.from_numpy(products)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad_mean: Tensor, grad_products: Tensor) -> tuple[Tensor | None, ...]:
-        sent = ctx.saved_tensors[0]
+        sent, _, _, scales = ctx.saved_tensors
+        chunks, width = len(ctx.bounds) - 1, sent.shape[1]
+        _, _, wants_readout, wants_bias, wants_scales, _ = ctx.needs_input_grad
         # Nodes of different chunks share anchors, so each chunk sums into a copy of its own.
-        grad_sent = sent.new_zeros(len(ctx.bounds) - 1, *sent.shape)
-        grad_own = sent.new_zeros(sent.shape)
-        grad_readout = sent.new_zeros(len(ctx.bounds) - 1, sent.shape[1])
+        zeros = aligned(chunks * sent.numel(), ctx.dtype, zeroed=True)
+        results = grad_sent, grad_own, grad_readout, grad_scales = (
+            torch.from_numpy(zeros.reshape(chunks, *sent.shape)),
+            sent.new_empty(sent.shape),
+            sent.new_zeros(chunks, width + LANES),  # and then the bias
+            sent.new_zeros(chunks, wants_scales * (len(scales) + 1), LANES),
+        )
         grads = (matrix(grad_mean, "gradients"), matrix(grad_products, "gradients"))
-        results = (grad_sent.numpy(), grad_own.numpy(), grad_readout.numpy())
-        launch(_backward, _backward_parallel, ctx.bounds, *ctx.operands, *grads, *results)
-        return grad_sent.sum(0), grad_own, grad_readout.sum(0), None
+        run_rows(_backward, ctx.bounds, *ctx.operands, *grads, *(each.numpy() for each in results))
+        grad_readout = grad_readout.sum(0)
+        return (
+            grad_sent[0] if chunks == 1 else grad_sent.sum(0),
+            grad_own,
+            grad_readout[:width] if wants_readout else None,
+            grad_readout[width : width + 1] if wants_bias else None,
+            grad_scales[:, 1:].sum((0, 2)) if wants_scales else None,
+            None,
+        )
+
+
+def _in_huge_pages(values: Array) -> Array:
+    """A copy of a large array. Rows are read at random, and torch's small pages swamp the TLB."""
+    if values.nbytes < _HUGE_PAGES_FROM:
+        return values
+    copy = aligned(values.size, values.dtype.type).reshape(values.shape)
+    np.copyto(copy, values)
+    return copy
+
+
+@inline
+def _look_up(table: Any, v: int, scales: Array, sent: Array, rows: Array, weights: Array) -> int:
+    """Note where each of v's anchors starts in `sent`, and its scale. Returns how many it has."""
+    distance, nearest, set_counts = table
+    for k in range(u64(set_counts[v])):
+        # A missing anchor adds 0 to some row: a different one for each, lest the writes queue up.
+        anchor = pick(nearest[v, k] < 0, min(np.int64(k), len(sent) - 1), nearest[v, k])
+        rows[k], weights[k] = anchor * sent.shape[1], scales[u64(distance[v, k] + 1)]
+    return set_counts[v]
 
 
 @row_loop
@@ -91,26 +160,39 @@ def _forward(
     distance: Array,
     nearest: Array,
     set_counts: Array,
+    scales: Array,
     sent: Array,
     own: Array,
     readout: Array,
+    all_rows: Array,
+    all_weights: Array,
+    bias: float,
+    all_partial: Array,
     mean: Array,
     products: Array,
 ) -> None:
-    number = sent.dtype.type
-    zero, one = number(0), number(1)
+    number, width, table = sent.dtype.type, sent.shape[1], (distance, nearest, set_counts)
+    zero = splat(number(0))
+    rows, weights, partial = all_rows[chunk], all_weights[chunk], all_partial[chunk]
     for v in range(start, stop):
-        share = one / number(max(set_counts[v], 1))
-        for k in range(set_counts[v]):
-            anchor = nearest[v, k] if nearest[v, k] >= 0 else v
-            closeness = one / number(distance[v, k] + 1) if distance[v, k] >= 0 else zero
-            total = zero
-            for j in range(sent.shape[1]):
-                z = closeness * sent[anchor, j] + own[v, j]
-                message = zero if z < 0 else z
-                mean[v, j] += share * message
-                total += readout[j] * message
-            products[v, k] = total
+        count = u64(_look_up(table, v, scales, sent, rows, weights))
+        share = splat(number(1) / number(max(count, u64(1))))
+        for j in range(0, width, LANES):
+            mine, total = load(own, v * width + j), zero
+            towards = load(readout, j) if readout.size else zero
+            for k in range(count):
+                prefetch(sent, rows[k] + j + LANES)
+                z = splat(weights[k]) * load(sent, rows[k] + j) + mine
+                message = where_positive(z, z)
+                total += message
+                if readout.size:
+                    place = k * u64(LANES)
+                    store(partial, place, load(partial, place) + towards * message)
+            store(mean, v * width + j, share * total)
+        for k in range(u64(products.shape[1])):
+            place = k * u64(LANES)
+            products[v, k] = lane_sum(load(partial, place)) + bias if k < count else number(0)
+            store(partial, place, zero)
 
 
 @row_loop
@@ -121,39 +203,47 @@ def _backward(
     distance: Array,
     nearest: Array,
     set_counts: Array,
+    scales: Array,
     sent: Array,
     own: Array,
     readout: Array,
+    all_rows: Array,
+    all_weights: Array,
     grad_mean: Array,
     grad_products: Array,
-    grad_sent: Array,
+    all_grad_sent: Array,
     grad_own: Array,
-    grad_readout: Array,
+    all_grad_readout: Array,
+    all_grad_scales: Array,
 ) -> None:
-    number = sent.dtype.type
-    zero, one = number(0), number(1)
+    number, width, table = sent.dtype.type, sent.shape[1], (distance, nearest, set_counts)
+    zero = splat(number(0))
+    rows, weights, grad_sent = all_rows[chunk], all_weights[chunk], all_grad_sent[chunk]
+    grad_readout, grad_scales = all_grad_readout[chunk], all_grad_scales[chunk]
     for v in range(start, stop):
-        share = one / number(max(set_counts[v], 1))
-        for k in range(set_counts[v]):
-            anchor = nearest[v, k] if nearest[v, k] >= 0 else v
-            closeness = one / number(distance[v, k] + 1) if distance[v, k] >= 0 else zero
-            grad_product = grad_products[v, k]
-            for j in range(sent.shape[1]):
-                z = closeness * sent[anchor, j] + own[v, j]
-                passed = share * grad_mean[v, j] + grad_product * readout[j]
-                passed = passed if z > 0 else zero
-                grad_own[v, j] += passed
-                grad_sent[chunk, anchor, j] += closeness * passed
-                grad_readout[chunk, j] += grad_product * (z if z > 0 else zero)
-
-
-@chunk_loop
-def _forward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _forward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
-
-
-@chunk_loop
-def _backward_parallel(bounds: Array, args: tuple) -> None:
-    for chunk in prange(len(bounds) - 1):
-        _backward(np.int64(chunk), bounds[chunk], bounds[chunk + 1], *args)
+        count = u64(_look_up(table, v, scales, sent, rows, weights))
+        share = splat(number(1) / number(max(count, u64(1))))
+        for j in range(0, width, LANES):
+            mine, of_mean = load(own, v * width + j), share * load(grad_mean, v * width + j)
+            towards = load(readout, j) if readout.size else zero
+            to_own = to_readout = zero
+            for k in range(count):
+                row, weight = rows[k] + j, splat(weights[k])
+                of_product = splat(grad_products[v, k]) if readout.size else zero
+                prefetch(sent, row + LANES)
+                prefetch(grad_sent, row + LANES)
+                theirs = load(sent, row)
+                z = weight * theirs + mine
+                passed = where_positive(z, of_product * towards + of_mean)
+                to_own += passed
+                to_readout += of_product * where_positive(z, z)
+                store(grad_sent, row, load(grad_sent, row) + weight * passed)
+                if grad_scales.size:
+                    place = (distance[v, k] + 1) * LANES
+                    store(grad_scales, place, load(grad_scales, place) + theirs * passed)
+            store(grad_own, v * width + j, to_own)
+            store(grad_readout, j, load(grad_readout, j) + to_readout)
+        to_bias = number(0)
+        for k in range(min(count, u64(grad_products.shape[1]))):
+            to_bias += grad_products[v, k]
+        grad_readout[width] += to_bias
