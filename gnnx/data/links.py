@@ -7,7 +7,7 @@ import numpy as np
 
 from gnnx.data.dataset import Dataset, Pairs
 from gnnx.data.pair_space import PairSpace, non_edges, sample_groups
-from gnnx.data.splits import SHARES, graphs_of, random_split, take_rows
+from gnnx.data.splits import SHARES, graphs_of, random_split, take_rows, without_split
 
 LINK_SHARES = (0.85, 0.05, 0.10)
 MAX_POSITIVE_PAIRS = 1 << 17
@@ -117,6 +117,4 @@ def _by_class(dataset: Dataset, classes: np.ndarray) -> tuple[PairSpace, PairSpa
 
 
 def _without_labels(dataset: Dataset) -> Dataset:
-    return replace(
-        dataset, metric="rocauc", labels=None, pairs=None, split={}, folds=(), classes=()
-    )
+    return replace(without_split(dataset), metric="rocauc", labels=None, pairs=None, classes=())

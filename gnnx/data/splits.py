@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from gnnx.data.dataset import PARTS, Dataset, Features, Split, offsets_of
+from gnnx.data.split_files import FOLDS_NOTE
 
 SHARES = (0.8, 0.1, 0.1)
 _VALID_SHARE_OF_FOLD = 0.1
@@ -74,7 +75,9 @@ def resplit(dataset: Dataset, shares: Sequence[float], seed: int) -> Dataset:
     """
     labels = dataset.labels
     if labels is None:
-        raise ValueError(f"{dataset.name} has no labels to split: use --task link.")
+        raise ValueError(
+            f"{dataset.name} has no labels, so only its links can be learnt: use --task link."
+        )
     known = np.flatnonzero(~np.isnan(labels).all(axis=1))
     if dataset.task != "graph" and holds_out_graphs(dataset):
         graphs, own = np.unique(_graphs_of_labels(dataset, known), return_inverse=True)
@@ -83,7 +86,12 @@ def resplit(dataset: Dataset, shares: Sequence[float], seed: int) -> Dataset:
     else:
         classes = labels[known] if labels.shape[1] == 1 and dataset.metric != "rmse" else None
         split = random_split(len(known), shares, seed, classes)
-    return replace(dataset, split={part: known[ids] for part, ids in split.items()}, folds=())
+    return replace(without_split(dataset), split={part: known[ids] for part, ids in split.items()})
+
+
+def without_split(dataset: Dataset) -> Dataset:
+    notes = tuple(note for note in dataset.notes if not note.startswith(FOLDS_NOTE))
+    return replace(dataset, split={}, folds=(), notes=notes)
 
 
 def holds_out_graphs(dataset: Dataset) -> bool:
@@ -102,7 +110,7 @@ def graphs_of(dataset: Dataset, nodes: np.ndarray) -> np.ndarray:
 def largest_component(dataset: Dataset) -> Dataset:
     """Return the largest connected part of a data set's one graph, with its nodes renumbered.
 
-    They keep their order, which `largest_component_nodes` lists. Of equal parts, the first wins.
+    They keep their order, and `node_ids` says which they are. Of equal parts, the first wins.
     """
     if dataset.num_graphs != 1 or dataset.task not in ("node", "link") or dataset.held_out:
         raise ValueError(
@@ -127,6 +135,7 @@ def largest_component(dataset: Dataset) -> Dataset:
         labels=None if dataset.labels is None else dataset.labels[nodes],
         split=renumbered(dataset.split),
         folds=tuple(map(renumbered, dataset.folds)),
+        node_ids=nodes if dataset.node_ids is None else dataset.node_ids[nodes],
     )
 
 

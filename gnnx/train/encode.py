@@ -6,6 +6,7 @@ from numpy.typing import DTypeLike
 import gnnx_kernels as gk
 from gnnx.data import Dataset
 from gnnx.train.config import Config
+from gnnx.train.ranks import in_shards
 from gnnx.transforms import encodings as kernels
 
 # Across graphs, anchors give one column for each set size from about 1 to about 2**7.
@@ -45,7 +46,7 @@ def _columns(
         return np.log1p(np.bincount(dataset.src, minlength=dataset.num_nodes))[:, None]
     if name == "anchors":
         columns = closeness(_results(anchor_encoding(config), dataset, cache)["distance"], dtype)
-        if dataset.task == "graph" or dataset.num_graphs > 1:
+        if config.pool_anchors:
             return _pool_by_set_size(columns, dataset.graph_sizes, config.anchor_copies)
         return columns
     encoding, key = {
@@ -60,7 +61,7 @@ def _columns(
 
 def _results(encoding: kernels.Encoding, dataset: Dataset, cache: bool) -> kernels.Arrays:
     if cache:
-        return kernels.encode_cached(encoding, dataset.src, dataset.dst, dataset.graph_sizes)
+        return in_shards(lambda edges: kernels.encode_cached(encoding, *edges), dataset)
     return encoding.compute((dataset.src, dataset.dst), dataset.graph_sizes)
 
 

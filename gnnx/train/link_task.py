@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gnnx import world
 from gnnx.data import metrics
 from gnnx.data.links import edge_pairs, keep_edges
 from gnnx.data.pair_space import non_edges
@@ -14,7 +15,7 @@ from gnnx.data.splits import graphs_of
 from gnnx.models import BaseNetwork
 from gnnx.train.baselines import pair_heuristics
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.targets import check_pairs, inputs_around, pair_batches, predict_pairs
+from gnnx.train.targets import check_pairs, inputs_around, own_rows, pair_batches, predict_pairs
 from gnnx.train.tasks import Task, finite
 
 
@@ -60,10 +61,13 @@ class LinkTask(Task):
         for step in rng.permutation(len(steps)):
             graphs, positive = steps[step]
             negative = self.non_edges.draw(graphs_of(self.dataset, positive[:, 0]), rng)
-            inputs, pairs = inputs_around(graphs, np.vstack([positive, negative]))
+            pairs = np.vstack([positive, negative])
+            rows = own_rows(self.dataset, pairs)
+            is_edge = (torch.arange(len(pairs)) < len(positive))[rows].float()
+            inputs, pairs = inputs_around(graphs, pairs[rows])
             logits = network.score_pairs(network(inputs), pairs)[:, 0]
-            is_edge = (torch.arange(len(pairs)) < len(positive)).float()
-            yield 2 * functional.binary_cross_entropy_with_logits(logits, is_edge)
+            total = functional.binary_cross_entropy_with_logits(logits, is_edge, reduction="sum")
+            yield 2 * world.mean(total, len(pairs))
 
     def score(self, network: BaseNetwork, part: str) -> float:
         pairs = np.vstack(self.dataset.held_out[part])

@@ -9,7 +9,14 @@ from gnnx.data import metrics
 from gnnx.data.splits import holds_out_graphs
 from gnnx.models import BaseNetwork
 from gnnx.train.baselines import pair_heuristics
-from gnnx.train.targets import check_pairs, inputs_around, nodes_around, pair_batches, predict_pairs
+from gnnx.train.targets import (
+    check_pairs,
+    inputs_around,
+    nodes_around,
+    own_rows,
+    pair_batches,
+    predict_pairs,
+)
 from gnnx.train.tasks import LabelTask
 
 
@@ -36,7 +43,8 @@ class PairTask(LabelTask):
         return predict_pairs(network, self.graphs, self.pairs[ids], self.config.batch_size)
 
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
-        for ids in self._steps(rng):
+        for batch in self._steps(rng):
+            ids = batch[own_rows(self.dataset, self.pairs[batch])]
             inputs, pairs = inputs_around(self.graphs, self.pairs[ids])
             yield self.loss(network, network.score_pairs(network(inputs), pairs), ids)
 

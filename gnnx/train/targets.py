@@ -1,11 +1,10 @@
 """Batches of the nodes or pairs that a task predicts, on one graph or many."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from gnnx import world
 from gnnx.data import Dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.splits import graphs_of
@@ -53,6 +52,13 @@ def pair_batches(
     return by_graphs(dataset, pairs, batch_size, rng)
 
 
+def own_rows(dataset: Dataset, targets: np.ndarray) -> np.ndarray | slice:
+    """The rows of a step's `targets` that are this rank's. A single process has them all."""
+    if world.size() == 1:
+        return slice(None)
+    return world.share(np.arange(len(targets)), graphs_of(dataset, _first_nodes(targets)))
+
+
 def inputs_around(graphs: EncodedGraphs, targets: np.ndarray) -> tuple[Inputs, np.ndarray]:
     """The inputs of the graphs that `targets` lie in, and `targets` as they are numbered there."""
     dataset = graphs.dataset
@@ -62,8 +68,7 @@ def inputs_around(graphs: EncodedGraphs, targets: np.ndarray) -> tuple[Inputs, n
     if len(used) == dataset.num_graphs:
         return graphs.whole, targets
     moved_by = graphs.node_offsets[used] - offsets_of(dataset.graph_sizes[used])[:-1]
-    inputs = replace(graphs.batch(used), nodes=graphs.nodes_of(used))
-    return inputs, (targets.T - moved_by[own]).T.copy()
+    return graphs.batch(used), (targets.T - moved_by[own]).T.copy()
 
 
 def nodes_around(graphs: EncodedGraphs, targets: np.ndarray) -> np.ndarray | slice:

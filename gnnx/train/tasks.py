@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from gnnx import world
 from gnnx.data import Dataset, metrics
 from gnnx.models import BaseNetwork, Problem, build_network
 from gnnx.models.base import Scaling
 from gnnx.train.batches import EncodedGraphs, even_batches
 from gnnx.train.config import Config
-from gnnx.train.targets import by_graphs, in_row_order, inputs_around, nodes_around
+from gnnx.train.targets import by_graphs, in_row_order, inputs_around, nodes_around, own_rows
 
 _EVALUATION_GRAPHS = 256
 _MAX_CLASSES = 2**16
@@ -56,7 +57,7 @@ class Task(ABC):
     def new_network(self) -> BaseNetwork:
         network = build_network(self.config, self.problem())
         if self.graphs.encodings is not None:
-            _fit(network.scaling, self.graphs.encodings[self.training_nodes()])
+            fit_scaling(network.scaling, self.graphs.encodings[self.training_nodes()])
         return network
 
     def problem(self) -> Problem:
@@ -123,7 +124,7 @@ class LabelTask(Task):
     def new_network(self) -> BaseNetwork:
         network = super().new_network()
         if self.dataset.metric == "rmse":
-            _fit(network.targets, self.labels[self.dataset.split["train"]])
+            fit_scaling(network.targets, self.labels[self.dataset.split["train"]])
         return network
 
     def loss(self, network: BaseNetwork, outputs: Tensor, ids: np.ndarray) -> Tensor:
@@ -136,7 +137,7 @@ class LabelTask(Task):
             each = ((outputs - labels) / network.targets.std).square()
         else:
             each = functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
-        return (each * known).sum() / known.sum().clamp(min=1)
+        return world.mean((each * known).sum(), known.sum())
 
     def score(self, network: BaseNetwork, part: str) -> float:
         ids = self.dataset.split[part]
@@ -161,8 +162,8 @@ class NodeTask(LabelTask):
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         train = self.dataset.split["train"]
         for rows in self.batches(train, rng):
-            outputs = network.predict_nodes(*inputs_around(self.graphs, train[rows]))
-            yield self.loss(network, outputs, train[rows])
+            ids = train[rows][own_rows(self.dataset, train[rows])]
+            yield self.loss(network, network.predict_nodes(*inputs_around(self.graphs, ids)), ids)
 
     def training_nodes(self) -> np.ndarray | slice:
         return nodes_around(self.graphs, self.dataset.split["train"])
@@ -180,7 +181,7 @@ class GraphTask(LabelTask):
 
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         order = rng.permutation(self.dataset.split["train"])
-        for batch in even_batches(order, self.config.batch_size):
+        for batch in map(world.share, even_batches(order, self.config.batch_size)):
             yield self.loss(network, network(self.graphs.batch(batch)), batch)
 
     def training_nodes(self) -> np.ndarray:
@@ -193,7 +194,7 @@ def finite(outputs: Tensor) -> np.ndarray:
     return outputs.numpy()
 
 
-def _fit(scaling: Scaling, values: np.ndarray) -> None:
+def fit_scaling(scaling: Scaling, values: np.ndarray) -> None:
     """Set the mean and deviation of each column. One that is constant or unknown is not scaled."""
     known = ~np.isnan(values)
     counts = np.maximum(known.sum(axis=0), 1)

@@ -65,9 +65,10 @@ def test_folds_test_each_id_once_with_classes_in_proportion(classes, count):
 def test_a_new_split_takes_only_labelled_nodes_and_drops_the_folds():
     data = caves()
     data.labels[:6] = np.nan
-    again = resplit(replace(data, folds=(data.split,)), (0.5, 0.25, 0.25), 1)
+    notes = ("The folds are mine.", "It is small.")
+    again = resplit(replace(data, folds=(data.split,), notes=notes), (0.5, 0.25, 0.25), 1)
     assert sorted(np.concatenate(list(again.split.values()))) == list(range(6, 18))
-    assert again.folds == ()
+    assert (again.folds, again.notes) == ((), notes[1:])
 
 
 def test_a_set_that_holds_out_graphs_still_does_when_split_again():
@@ -87,6 +88,7 @@ def test_the_largest_component_keeps_what_belongs_to_its_nodes():
     split = {"train": np.array([0, 1]), "valid": np.array([3, 4]), "test": np.array([2, 5])}
     features = {"node_features": Features(sparse.csr_array(ids)), "edge_features": Features(ids)}
     kept = largest_component(packed([graph], labels=ids, split=split, **features))
+    assert kept.node_ids.tolist() == [1, 3, 5]
     assert pair_set(kept.src) == {(0, 2), (1, 2)}
     assert kept.labels.tolist() == kept.node_features.values.toarray().tolist() == [[1], [3], [5]]
     assert kept.edge_features.values.ravel().tolist() == [2, 3, 4, 5]

@@ -223,12 +223,15 @@ def test_featureless_nodes_learn_a_vector_each_only_on_one_graph(num_graphs, cho
         ({"pairs": np.zeros((3, 2), int)}, {}, "one row of labels for each pair"),
         ({"labels": np.zeros((400, 2), np.float32)}, {}, "2 columns of classes"),
         ({}, {"task": "node"}, "no node task"),
+        ({}, {"task": "link", "split_file": "mine.json"}, "a split of its own"),
+        ({"labels": None, "split": {}}, {}, "has no labels"),
+        ({}, {"node_vectors": True}, "have some"),
         ({"task": "graph"}, {"task": "pair"}, "no pair task"),
     ],
 )
 def test_bad_pair_sets_are_refused(change, settings, message):
     with pytest.raises(ValueError, match=message):
-        task_for(replace(labelled("pair", "classes", 8), **change), **settings)
+        task_for(replace(labelled("pair", "classes", 8), **change), **settings).new_network()
 
 
 def test_the_split_setting_replaces_a_sets_own_but_not_held_out_edges():
