@@ -58,8 +58,6 @@
   use: {dropout: 0.5, lr: 0.003, weight_decay: 0.01}
 - when: {task: node, large: true, model: [gcn, sage, gat, gin, gatedgcn, ecc, idgnn-fast, graphsnn]}
   use: {fanout: [10]}
-- when: {task: node, sampled: true}
-  use: {batch_size: 1024}
 - when: {task: node, sampled: true, large: true}
   use: {layers: 2, width: 128, lr: 0.003, epochs: 10, node_vectors: false}
 
@@ -75,6 +73,10 @@
   use: {norm: batch}
 - when: {task: [node, link, pair], graphs: many}
   use: {batch_size: 32}
+- when: {task: node, sampled: true}
+  use: {batch_size: 1024}
+- when: {task: link, graphs: many, model: [gcn, sage, gat, gin, gatedgcn, ecc]}
+  use: {target_folds: 5}
 - when: {graphs: many}
   use: {pool_anchors: true}
 
