@@ -10,8 +10,8 @@ import numpy as np
 from gnnx.data.dataset import PARTS, Dataset, Split
 from gnnx.data.tables import damaged
 
-# How a note on the origin of folds starts.
-FOLDS_NOTE = "The folds are"
+# How every note on the origin of a split starts, so that a new split can drop it.
+FOLDS_NOTE = "The split is"
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "val", "validation", "validate", "dev"), "valid"),

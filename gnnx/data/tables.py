@@ -21,7 +21,8 @@ def read_table(
 
     try:
         # The width is counted apart, as pandas cannot tell it from a first line that is empty.
-        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in ";\t, "}
+        seps = ";\t, " if columns == 2 else ";\t,"  # elsewhere, "1 234" could be one number
+        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in seps}
         sep = next((each for each in widths if widths[each] > 1), ",")
         frame = pd.read_csv(
             path,

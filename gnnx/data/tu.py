@@ -142,9 +142,9 @@ class TuFolder(Source):
                 folds = read_splits(path, len(strata))
                 if sum(len(fold["test"]) for fold in folds) != len(strata):
                     raise damaged(path, f"does not list the {len(strata):,} graphs of {self.path}")
-                return folds, f"{FOLDS_NOTE} the published ones of Errica et al. 2020."
+                return folds, f"{FOLDS_NOTE} the ten published folds of Errica et al. 2020."
         return stratified_folds(strata, _FOLDS, seed=0), (
-            f"{FOLDS_NOTE} ten stratified ones drawn by gnnx, as no published ones are here."
+            f"{FOLDS_NOTE} ten stratified folds drawn by gnnx, as no published ones are here."
         )
 
     def _find(self, table: str) -> Path | None:

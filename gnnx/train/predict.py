@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,12 @@ from gnnx.data.links import edge_pairs, keep_edges
 from gnnx.data.new_input import lists_pairs, read_like, read_pairs
 from gnnx.data.source import Listing, NewInput
 from gnnx.data.splits import largest_component, largest_component_nodes
-from gnnx.models import BaseNetwork
+from gnnx.models import BaseNetwork, Network
 from gnnx.progress import console
 from gnnx.train import predictions
 from gnnx.train.batches import EncodedGraphs, even_batches
+from gnnx.train.blockwise import Blockwise
+from gnnx.train.config import Config
 from gnnx.train.results import Run, load_run
 from gnnx.train.targets import by_graphs, in_row_order, inputs_around, predict_pairs
 from gnnx.train.tasks import finite
@@ -160,9 +162,9 @@ def _averaged(run: Run, dataset: Dataset, targets: np.ndarray, show_progress: bo
     for network in run.networks:
         if network.settings != settings:  # a search or a seed may have changed the encodings
             settings = network.settings
-            graphs = EncodedGraphs(dataset, settings, show_progress, cache=False)  # type: ignore[arg-type]
+            graphs = EncodedGraphs(dataset, cast(Config, settings), show_progress, cache=False)
         with torch.no_grad():
-            outputs = finite(_outputs(network.eval(), graphs, targets, run.config.batch_size))
+            outputs = finite(_outputs(network.eval(), graphs, targets, run.config))
         outputs = outputs.astype(np.float64)
         if metric != "rmse":
             outputs = (
@@ -173,14 +175,16 @@ def _averaged(run: Run, dataset: Dataset, targets: np.ndarray, show_progress: bo
 
 
 def _outputs(
-    network: BaseNetwork, graphs: EncodedGraphs, targets: np.ndarray, batch_size: int
+    network: BaseNetwork, graphs: EncodedGraphs, targets: np.ndarray, config: Config
 ) -> torch.Tensor:
     if network.problem.of_pairs:
-        return predict_pairs(network, graphs, targets, batch_size)
+        return predict_pairs(network, graphs, targets, config.batch_size)
     if network.problem.task == "graph":
         return torch.cat(
             [network(graphs.batch(ids)) for ids in even_batches(targets, _BATCH_GRAPHS)]
         )
-    batches = by_graphs(graphs.dataset, targets, batch_size)
+    if config.fanout:  # the whole graph's activations may not fit in memory
+        return Blockwise(graphs).exact(cast(Network, network), targets)
+    batches = by_graphs(graphs.dataset, targets, config.batch_size)
     parts = [network.predict_nodes(*inputs_around(graphs, targets[rows])) for rows in batches]
     return in_row_order(parts, batches)

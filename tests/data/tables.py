@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from tests.data import folders
 
@@ -83,6 +84,18 @@ def write_tu(folder, name, node_labels=(7, 3), graph_labels=(-1, 1), count=24):
     for table, lines in tables.items():
         (folder / f"{name}_{table}.txt").write_text("".join(f"{line}\n" for line in lines))
     return folder
+
+
+def write_npz(path, prefix="{}_", **changes):
+    edges, values = folders.communities()
+    adjacency = sparse.csr_array((np.full(len(edges), 2.0), tuple(edges.T)), (90, 90))
+    arrays = {"labels": np.arange(90) % 3, "idx_to_node": np.array([{}], object)}
+    for name, matrix in (("adj", adjacency), ("attr", sparse.csr_array(values > 0.5))):
+        for part in ("data", "indices", "indptr", "shape"):
+            arrays[prefix.format(name) + part] = getattr(matrix, part)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez(path, **arrays | changes)
+    return path
 
 
 def assert_same(first, second):

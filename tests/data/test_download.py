@@ -1,6 +1,8 @@
 """Downloads, from a server on loopback."""
 
+import gzip
 import io
+import json
 import shutil
 import threading
 from dataclasses import replace
@@ -11,9 +13,9 @@ import pytest
 from rich.console import Console
 
 from gnnx import progress
-from gnnx.data import homes, load_dataset, planetoid
+from gnnx.data import homes, load_dataset, npz, planetoid, positional, tu
 from gnnx.data.ogb_package import ogb_entries
-from tests.data import folders
+from tests.data import folders, tables
 
 
 @pytest.fixture
@@ -21,6 +23,15 @@ def server(tmp_path, monkeypatch):
     served = folders.write_planetoid(tmp_path / "served")
     folders.write_molecules(tmp_path / "packed/hiv")
     shutil.make_archive(served / "hiv", "zip", tmp_path / "packed")
+    tables.write_tu(tmp_path / "tu/ENZYMES", "ENZYMES")
+    shutil.make_archive(served / "ENZYMES", "zip", tmp_path / "tu")
+    folds = [{"train": [0], "valid": [1], "test": [*range(i, i + 12)]} for i in (2, 12)]
+    (served / "CHEMICAL").mkdir()
+    (served / "CHEMICAL/ENZYMES_splits.json").write_text(json.dumps(folds))
+    tables.write_npz(served / "polblogs.npz")
+    for name, second in (("email", lambda v: v - 1), ("email-department-labels", lambda v: v % 2)):
+        text = "".join(f"{v} {abs(second(v))}\n" for v in range(20))
+        (served / f"{name}.txt.gz").write_bytes(gzip.compress(text.encode()))
     state = SimpleNamespace(requests=[], fault=None)
 
     class Handler(BaseHTTPRequestHandler):
@@ -40,6 +51,10 @@ def server(tmp_path, monkeypatch):
         entry = replace(ogb_entries()["ogbg-molhiv"], url=f"{url}/hiv.zip")
         monkeypatch.setitem(ogb_entries(), entry.name, entry)
         monkeypatch.setattr(planetoid, "URL", url)
+        monkeypatch.setattr(tu, "URL", url)
+        monkeypatch.setattr(tu, "FOLDS_URL", url)
+        monkeypatch.setattr(positional, "EMAIL_URL", f"{url}/email")
+        monkeypatch.setitem(npz.URLS, "polblogs", f"{url}/polblogs.npz")
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield state
         httpd.shutdown()
@@ -53,6 +68,19 @@ def test_a_missing_set_is_downloaded_once_with_a_bar(server, data_root, monkeypa
     assert server.requests == ["/hiv.zip"]
     assert [path.name for path in (data_root / "ogb").iterdir()] == ["ogbg_molhiv"]
     assert "100%" in screen.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "requests"),
+    [
+        ("enzymes", 72, ["/CHEMICAL/ENZYMES_splits.json", "/ENZYMES.zip"]),
+        ("polblogs", 90, ["/polblogs.npz"]),
+        ("email", 20, ["/email.txt.gz", "/email-department-labels.txt.gz"]),
+    ],
+)
+def test_the_other_collections_are_downloaded_once(server, name, nodes, requests):
+    assert load_dataset(name).num_nodes == load_dataset(name).num_nodes == nodes
+    assert server.requests == requests
 
 
 def test_only_the_missing_planetoid_files_are_fetched(server, data_root):

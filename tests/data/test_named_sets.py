@@ -7,7 +7,6 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 import pytest
-from scipy import sparse
 
 from gnnx.data import as_dataset, dataset_names, load_dataset, load_structure
 from gnnx.data.expressive import BREC_CATEGORIES
@@ -109,21 +108,9 @@ def test_a_split_file_replaces_the_folds(tmp_path, content, message):
     assert data.notes == ("The split is that of split.json.",)
 
 
-def write_npz(path, prefix="{}_", **changes):
-    edges, values = folders.communities()
-    adjacency = sparse.csr_array((np.full(len(edges), 2.0), tuple(edges.T)), (90, 90))
-    arrays = {"labels": np.arange(90) % 3, "idx_to_node": np.array([{}], object)}
-    for name, matrix in (("adj", adjacency), ("attr", sparse.csr_array(values > 0.5))):
-        for part in ("data", "indices", "indptr", "shape"):
-            arrays[prefix.format(name) + part] = getattr(matrix, part)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(path, **arrays | changes)
-    return path
-
-
 @pytest.mark.parametrize("prefix", ["{}_", "{}_matrix."])
 def test_npz_graphs_in_both_layouts(data_root, prefix):
-    path = write_npz(data_root / "npz/cora_ml.npz", prefix, class_names=["a", "b", "c"])
+    path = tables.write_npz(data_root / "npz/cora_ml.npz", prefix, class_names=["a", "b", "c"])
     edges, values = folders.communities()
     data = load_dataset("Cora_ML")
     assert (data.num_edges, data.classes) == (len(edges), ("a", "b", "c"))
@@ -143,7 +130,7 @@ def test_npz_graphs_in_both_layouts(data_root, prefix):
 )
 def test_a_bad_npz_is_refused(tmp_path, changes, message):
     with pytest.raises(ValueError, match=message):
-        load_dataset(write_npz(tmp_path / "x.npz", **changes))
+        load_dataset(tables.write_npz(tmp_path / "x.npz", **changes))
 
 
 def test_a_bare_edge_list_is_a_link_set_with_its_ids(tmp_path):

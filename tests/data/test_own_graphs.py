@@ -152,6 +152,8 @@ def test_edge_labels_make_a_pair_task(tmp_path):
     data = read(tmp_path, nodes, edges, task="pair")
     assert [data.classes[int(label)] for label in data.labels[:, 0]] == [*edges["label"]]
     assert (data.task, data.edge_features) == ("pair", None)
+    with pytest.raises(ValueError, match="some rows may be no edges"):
+        read(tmp_path, nodes, edges.assign(label=np.arange(len(edges)) % 2), task="link")
     with pytest.raises(ValueError, match="not what an earlier row gives"):
         read(tmp_path, nodes, pd.concat([edges, edges[:1].assign(label="club")]), task="pair")
 
@@ -183,6 +185,20 @@ def test_a_folder_as_a_european_spreadsheet_saves_it(tmp_path):
     tables.assert_same(load_dataset(folder / "nodes.csv"), clean)
     with pytest.raises(ValueError, match="could be one number or two"):
         load_dataset(tables.write_folder(tmp_path / "c", *frames, decimal=","))
+
+
+def test_what_could_be_misread_is_refused_or_mended(tmp_path):
+    nodes, edges = tables.community_tables()
+    clean = read(tmp_path, nodes, edges)
+    typed = nodes.copy()
+    typed.loc[:2, "city"] = [city.upper() + "." for city in nodes["city"][:3]]
+    tables.assert_same(read(tmp_path, typed, edges), clean)
+    with pytest.raises(ValueError, match=r"line 92: 'Total' .* totals"):
+        read(tmp_path, pd.concat([nodes, pd.DataFrame({"node_id": ["Total"], "age": 9})]), edges)
+    for income in (["900", "3.366"], ["12,5", "1.014,5"]):
+        frame = nodes.assign(income=np.resize(income, 90))
+        with pytest.raises(ValueError, match=r"line 3: .* 'income' may have a thousands"):
+            load_dataset(tables.write_folder(tmp_path / "b", frame, edges, sep=";"))
 
 
 def test_dgl_and_pyg_node_graphs_agree(tmp_path):

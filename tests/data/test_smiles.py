@@ -102,6 +102,8 @@ def test_tables_as_people_save_them(tmp_path, way):
         ({"p": ROWS % 2 * 2 - 1}, "rocauc", ("-1", "1"), [0]),
         ({"p": ROWS % 2 == 0}, "rocauc", ("False", "True"), [1]),
         ({"p": np.resize(["Yes", "no", "yes", "yes"], 80)}, "rocauc", ("no", "yes"), [1]),
+        ({"p": np.resize(["+", "-"], 80)}, "rocauc", ("-", "+"), [1]),
+        ({"p": np.resize(["Na", "K", "Li", "NA"], 80)}, "acc", ("K", "Li", "Na"), [2]),
         ({"p": ROWS % 3 + 1}, "acc", ("1", "2", "3"), [0]),
         ({"p": np.resize(["mild", "none", "bad", "NA"], 80)}, "acc", ("bad", "mild", "none"), [1]),
         ({"p": ROWS % 9 * 10 + 5}, "rmse", (), [5]),

@@ -37,7 +37,7 @@ def tables_of(folder: Path, level: str) -> list[str]:
 def is_smiles_table(path: Path) -> bool:
     """Whether a file is a table of molecules, which is to say no edge list.
 
-    It is if a third of its first rows have a SMILES. Under a smiles header, fewer will do.
+    It is if a third of its first rows have a SMILES. Under a smiles header, fewer or none will do.
     """
     if not is_sheet(path):
         return False
@@ -50,7 +50,7 @@ def is_smiles_table(path: Path) -> bool:
     rows = [re.split(rb'[\s,;|"]+', line) for line in lines]
     has_header = any(b"smiles" in line.lower() for line in lines[:_TITLE_ROWS])
     share = sum(any(map(_SMILES.fullmatch, row)) for row in rows) / max(len(rows), 1)
-    return share > 1 / 3 or (has_header and (share > 0 or len(rows) <= _TITLE_ROWS))
+    return share > 1 / 3 or (has_header and (share > 0 or b"smiles" in lines[0].lower()))
 
 
 def at_path(path: Path) -> Source | None:

@@ -1,6 +1,6 @@
-"""Choosing the feature columns of nodes or edges, and encoding any table by that choice.
+"""Describing the feature columns of nodes or edges, and encoding any table as described.
 
-The choice is a list of JSON objects, one a column, with its ``name`` and one of:
+A column is described by a JSON object, with its ``name`` and one of:
 
 - ``words``: categories, with one more for any other word or none;
 - ``sizes``: integer ids below these sizes, as OGB's atom and bond features are;
@@ -15,26 +15,14 @@ from scipy import sparse
 
 from gnnx.data.dataset import Features
 from gnnx.data.ogb_package import molecular_sizes
-from gnnx.data.own import roles
 from gnnx.data.own.table import Table, word_key
 from gnnx_kernels.runtime.memory import require_memory
 
 Column = dict[str, Any]
 _MAX_ID_COLUMNS = 32
 _MAX_ID = 2**16
+_FIRST_ROWS = 256
 _SPARSE_SHARE = 0.05
-
-
-def likely_features(
-    table: Table, labels: np.ndarray | None, is_label: dict[str, bool]
-) -> list[str]:
-    """The columns that are no id, no split, no label, and no copy of `labels` by another name."""
-    return [
-        name
-        for name in table.columns
-        if not (is_label[name] or roles.is_for_split(table, name) or roles.is_id(table, name))
-        and not (labels is not None and _gives_away(table, name, labels))
-    ]
 
 
 def describe(table: Table, name: str, kind: str, training: np.ndarray, has_ids: bool) -> Column:
@@ -109,24 +97,26 @@ def _encoded(table: Table, column: Column, notes: list[str]) -> Features:
     return Features(np.nan_to_num(values, copy=False))
 
 
-def _gives_away(table: Table, name: str, labels: np.ndarray) -> bool:
+def gives_away(table: Table, name: str, labels: np.ndarray) -> bool:
     """Whether a column is the labels again: the same numbers, or one value for each class."""
     if table.has_words(name):
         values = pd.factorize(table.words(name))[0][:, None]
     else:
         values = table.numbers(name)
     for label in labels.T:
-        known = ~np.isnan(label)
-        label, own = label[known], values[known].astype(np.float32)
-        classes, first, codes = np.unique(label, return_index=True, return_inverse=True)
-        if len(classes) < 2:
-            continue
-        if own.shape[1] == 1 and np.array_equal(own[:, 0], label):
-            return True
-        own = np.nan_to_num(own, nan=np.inf)
-        is_one_to_one = np.array_equal(own, own[first][codes]) and (
-            len(np.unique(own[first], axis=0)) == len(classes)
-        )
-        if is_one_to_one and 2 * len(classes) <= len(label):
-            return True
-    return values.shape == labels.shape and np.array_equal(values, labels, equal_nan=True)
+        known = np.flatnonzero(~np.isnan(label))
+        # Nearly every column is cleared by its first rows.
+        if _follows(values, label, known[:_FIRST_ROWS]) and _follows(values, label, known):
+            classes, first = np.unique(label[known], return_index=True)
+            own = values[known[first]].astype(np.float32)
+            is_copy = np.array_equal(own, classes[:, None])
+            is_code = len(np.unique(own, axis=0)) == len(classes) <= len(known) / 2
+            if len(classes) > 1 and (is_copy or is_code):
+                return True
+    return np.array_equal(values.astype(np.float32, copy=False), labels, equal_nan=True)
+
+
+def _follows(values: np.ndarray, label: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether those of `rows` that have the same label have the same values."""
+    _, first, codes = np.unique(label[rows], return_index=True, return_inverse=True)
+    return np.array_equal(values[rows], values[rows[first][codes]], equal_nan=True)

@@ -1,5 +1,6 @@
 """A folder of node, edge and graph tables, laid out as for DGL's ``CSVDataset``."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import yaml
 
 from gnnx.data.dataset import Edges
 from gnnx.data.own import tables_of
-from gnnx.data.own.graphs import Graphs, GraphsSource
+from gnnx.data.own.graph_source import GraphsSource
+from gnnx.data.own.graphs import Graphs
 from gnnx.data.own.sheet import Sheet, read_sheet
 from gnnx.data.own.table import Table, spelling
 from gnnx.data.source import Listing
@@ -18,6 +20,7 @@ from gnnx.data.tables import damaged
 from gnnx_kernels.readers import names as edge_names
 
 Keys = dict[str, np.ndarray]
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,11 @@ def _assemble(
     order = np.lexsort((pd.factorize(ids, sort=True)[0], graph_of))
     nodes = Listing(node_keys, np.argsort(order))
     pairs = find_nodes(nodes, tables["edge"], edge_keys)
+    if len(ids) and _TOTAL.fullmatch(str(ids[-1])) and nodes.index[-1] not in pairs:
+        raise ValueError(
+            f"{tables['node'].where(len(ids) - 1)}: {ids[-1]!r} has no edge, and looks like a row "
+            "of totals; remove it, or move it up if it is a node."
+        )
     listings = {
         "graph": Listing(graph_keys, np.arange(len(sizes))),
         "node": nodes,

@@ -11,7 +11,7 @@ from gnnx.data.own.table import Table
 from gnnx_kernels.readers.names import words
 
 # Of two classes, one called like this is class 0, so that the other is the one that is ranked.
-_NEGATIVE = ("no", "n", "false", "f", "inactive", "negative", "neg", "non", "not", "absent")
+_NEGATIVE = ("no", "n", "false", "f", "inactive", "negative", "neg", "non", "not", "absent", "-")
 _FEW_CLASSES = 20
 _ROWS_A_CLASS = 5
 _LISTED_NAMES = 12
@@ -82,12 +82,15 @@ def with_labels(
             )
     classes = columns[0].classes if len(columns) == 1 else ()
     kind = f"{len(classes)} classes" if metric == "acc" else _KINDS[metric]
+    values = np.stack([column.values for column in columns], axis=1).astype(np.float32)
+    missing = np.count_nonzero(np.isnan(values))
+    kind += f", with {missing:,} of {values.size:,} missing" if missing else ""
     note = f"The labels are {listing}, read as {kind}. The settings labels and metric change that."
     targets = [{"name": column.name, "classes": list(column.classes)} for column in columns]
     return replace(
         dataset,
         metric=metric,
-        labels=np.stack([column.values for column in columns], axis=1).astype(np.float32),
+        labels=values,
         classes=classes,
         notes=(*dataset.notes, note),
         schema=dataset.schema | {"labels": targets},
@@ -100,8 +103,7 @@ def listed(names: list[str]) -> str:
 
 
 def _may_be_label(table: Table, name: str) -> bool:
-    is_class_name = roles.label_rank(name) == 2 and len(table.columns) == 1
-    return not roles.is_for_split(table, name) and (is_class_name or not roles.is_id(table, name))
+    return not roles.is_for_split(table, name) and not roles.is_id(table, name)
 
 
 def _columns(
@@ -127,7 +129,7 @@ def _columns(
 def _of_words(table: Table, name: str) -> _Column:
     cells = table.words(name)
     classes = sorted(set(cells) - {""}, key=str.casefold)
-    if len(classes) == 2 and not set(_NEGATIVE).isdisjoint(words(classes[1])[:1]):
+    if len(classes) == 2 and [*words(classes[1]), classes[1]][0] in _NEGATIVE:
         classes.reverse()
     values = pd.Index(classes).get_indexer(cells).astype(np.float64)
     return _Column(name, np.where(values < 0, np.nan, values), tuple(classes))

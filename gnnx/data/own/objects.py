@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gnnx.data.dataset import PARTS, Dataset, Edges, offsets_of
-from gnnx.data.own.graphs import Graphs, GraphsSource
+from gnnx.data.own.graph_source import GraphsSource
+from gnnx.data.own.graphs import Graphs
 from gnnx.data.own.table import Table
 from gnnx.data.source import Listing, Options
 from gnnx.data.split_files import PART_NAMES, checked_split

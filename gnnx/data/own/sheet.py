@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gnnx.data.own.table import Table
+from gnnx.data.own.table import Table, could_be_numbers, could_be_thousands
 from gnnx_kernels.readers import table as edge_tables
-from gnnx_kernels.readers.ids import _tidy as tidy
-from gnnx_kernels.readers.ids import _whole_number as whole_number
-from gnnx_kernels.readers.rows import SPACE, Row, is_amount, is_number, sample_rows, split_rows
+from gnnx_kernels.readers.ids import tidy, whole_number
+from gnnx_kernels.readers.rows import SPACE, Row, is_number, sample_rows, split_rows
 from gnnx_kernels.readers.text import BadLine, line_start, read_text
 
 _SEPARATORS = "\t;,|"
@@ -35,7 +35,8 @@ class _Text:
     @cached_property
     def body(self) -> bytes:
         """The header and all below it."""
-        return self.data[line_start(self.data, self.header.line) :].rstrip(b"\n")
+        below = self.data[line_start(self.data, self.header.line) :]
+        return below.rstrip(b"\n").removesuffix(b"\n```")  # as pasted from Markdown
 
     @cached_property
     def lines(self) -> np.ndarray:
@@ -122,9 +123,17 @@ class Sheet(Table):
         text = [cell if n is None else str(n) for cell, n in zip(cells, numbers, strict=True)]
         return np.array(text, object)[codes]
 
+    def _doubtful_mark(self, cells: list[str]) -> str | None:
+        """Semicolons go with decimal commas, and so with points between thousands."""
+        if self.text.separator != "," and could_be_thousands(cells, "."):
+            has_whole = not all("." in cell for cell in cells)
+            if has_whole or re.search(rb"\d,\d", self.text.body):
+                return "."
+        return None if self.text.separator == ";" else super()._doubtful_mark(cells)
+
     def _are_lists(self, cells: list[str]) -> bool:
         """A comma is a decimal mark if a cell lacks one, or if commas do not separate columns."""
-        if all(map(is_amount, cells)) and not set(cells) <= {"0,0", "0,1", "1,0", "1,1"}:
+        if could_be_numbers(cells):
             may_be = self.expects_lists and self.text.separator == ","
             return may_be and all("," in cell for cell in cells)
         return super()._are_lists(cells)
@@ -182,15 +191,16 @@ def _locate(data: bytes, rate: Callable[[list[str]], int], wanted: str, separato
 def _read(origin: str, text: _Text) -> Sheet:
     names = [" ".join(tidy(cell).split()) for cell in text.header.cells]
     names += [""] * (text.width - len(names))
-    # pandas would read 007 as 7, and TRUE as True.
+    # pandas would read 007 as 7, TRUE as True, and 1.234 as a little over one.
     padded = edge_tables.Table(
         text.data, text.header.line, text.separator, (0, 1)
     ).may_pad_numbers()
     sample = sample_rows(text.body[:_SAMPLE_BYTES].decode(errors="ignore").encode(), text.separator)
+    cells = [[row.cell(position) or "0" for row in sample[1:]] for position in range(text.width)]
     words = {
         position: str
-        for position in range(text.width)
-        if padded or not all(is_number(row.cell(position) or "0") for row in sample[1:])
+        for position, own in enumerate(cells)
+        if padded or not all(map(is_number, own)) or could_be_thousands(own, ".")
     }
     frame = text.read(dtype=words)
     columns = [

@@ -20,6 +20,7 @@ from gnnx.transforms.cache import Arrays
 # What MoleculeNet's BACE and the Therapeutics Data Commons call the column, among others.
 _OTHER_NAMES = ("smile", "smi", "mol", "molecule", "structure", "drug")
 _SCAFFOLD_ATTEMPTS = 20
+_LISTED_LINES = 200
 
 
 def rate_name(name: str) -> int:
@@ -54,9 +55,11 @@ class SmilesTable(OwnSource):
             )
         if not is_read.all():
             lines = sheet.lines[~is_read]
+            more = ", ... (gnnx predict lists them all)" * (len(lines) > _LISTED_LINES)
             note = (
                 f"Left out, as RDKit cannot read the SMILES: {len(lines):,} of {len(sheet):,} "
-                f"rows, on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}."
+                f"rows, on line{'s' * (len(lines) > 1)} "
+                f"{', '.join(map(str, lines[:_LISTED_LINES]))}{more}."
             )
             data = replace(data, notes=(note,))
         table = sheet.without([column]).take(np.flatnonzero(is_read))

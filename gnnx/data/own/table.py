@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self
@@ -80,7 +81,8 @@ class Table:
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> NoReturn:
         """Name the first row that `bad` marks, and its cell in this column."""
-        row = int(np.argwhere(bad)[0, 0])
+        rows = np.nonzero(bad)[0]
+        row = int(rows[self.rows[rows].argmin()])
         cell = self.columns[name][row]
         shown = excerpt(f"{cell:.15g}" if isinstance(cell, float) else cell)
         raise ValueError(f"{self.where(row)}: {shown} in {name!r} {problem}.")
@@ -101,7 +103,11 @@ class Table:
         usual: dict[str, str] = {}
         for index in np.argsort(-np.bincount(codes), kind="stable"):
             usual.setdefault(word_key(text[index]), text[index])
-        text = ["" if cell.lower() in _MISSING else usual[word_key(cell)] for cell in text]
+        meant = {"Na", "-"} if "+" in text else {"Na"}  # sodium, and a test's result
+        text = [
+            "" if cell.lower() in _MISSING and cell not in meant else usual[word_key(cell)]
+            for cell in text
+        ]
         return np.array(text, object)[codes]
 
     def numbers(self, name: str) -> np.ndarray:
@@ -125,12 +131,14 @@ class Table:
             if bad.any():
                 self.refuse(name, bad[codes], problem)
 
-        marked = [cell for cell in cells if "," in cell]
-        grouped = [_THOUSANDS.fullmatch(cell) for cell in cells]
-        if marked and all(map(_THOUSANDS.fullmatch, marked)):
-            refuse(grouped, "may have a thousands separator: write it as 1234.5, or 1.234")
+        if mark := self._doubtful_mark(cells):
+            refuse(
+                (mark in cell for cell in cells),
+                "may have a thousands separator: save the column without those, and with decimal "
+                "points, as comma-separated values",
+            )
         if self._are_lists(cells):
-            if all(map(is_amount, cells)) and not set(cells) <= {"0,0", "0,1", "1,0", "1,1"}:
+            if could_be_numbers(cells):
                 refuse(cells, "could be one number or two: write it as 1.5, or as [1, 5]")
             items = [cell.translate(_LIST_MARKS) for cell in cells]
             try:
@@ -148,15 +156,16 @@ class Table:
                 (not is_amount(cell) for cell in cells),
                 "is not a plain number, as others there are: correct it or leave it empty",
             )
-            if marked:
-                refuse(
-                    (match and "." in match[0] for match in grouped),
-                    "has a point among decimal commas: write all the numbers in one way",
-                )
             values = np.array([cell.replace(",", ".") for cell in cells], float)[:, None]
         full = np.full((len(distinct), values.shape[1]), np.nan)
         full[known] = values
         return full[codes]
+
+    def _doubtful_mark(self, cells: list[str]) -> str | None:
+        """The comma or point that could as well mark thousands as decimals, if there is one."""
+        has_commas = any("," in cell for cell in cells) and could_be_numbers(cells)
+        marks = ",." if has_commas else ""
+        return next((mark for mark in marks if could_be_thousands(cells, mark)), None)
 
     def _are_lists(self, cells: list[str]) -> bool:
         return 2 * sum(bool(_LIST.match(cell)) for cell in cells) > len(cells)
@@ -169,4 +178,17 @@ def spelling(name: str) -> str:
 
 def word_key(word: str) -> str:
     """Words are the same in any case, but symbols such as Co and CO are not."""
-    return word.casefold() if len(word) > 2 else word
+    plain = unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
+    return plain if len(plain) > 2 else word
+
+
+def could_be_numbers(cells: list[str]) -> bool:
+    """Whether each cell could be one number in some way of writing, and they are not one-hot."""
+    is_one_hot = set(cells) <= {"0,0", "0,1", "1,0", "1,1"}
+    return not is_one_hot and all(is_amount(cell) or _THOUSANDS.fullmatch(cell) for cell in cells)
+
+
+def could_be_thousands(cells: Iterable[str], mark: str) -> bool:
+    """Whether some cells have this mark, and each of those has it where thousands end."""
+    marked = [cell for cell in cells if mark in cell]
+    return bool(marked) and all(map(_THOUSANDS.fullmatch, marked))

@@ -71,11 +71,11 @@ class _Cells:
     def __init__(self, table: Table, header: Row | None) -> None:
         self.table = table
         (src, dst), distinct = table.cells()
-        values = np.array([_tidy(cell) for cell in distinct], dtype=object)
+        values = np.array([tidy(cell) for cell in distinct], dtype=object)
         empty = values == ""
         self.kept = ~(empty[src] & empty[dst])
         if header is not None:  # files that were joined repeat their header
-            source, target = (_tidy(header.cell(column)) for column in table.columns)
+            source, target = (tidy(header.cell(column)) for column in table.columns)
             named = (values == source) | (values == target)
             if named.any() and not is_number(source):
                 repeats = (values == source)[src] & (values == target)[dst]
@@ -111,7 +111,7 @@ class _Cells:
             raise BadLine(row.line, f"the id {excerpt(value)} {problem}")
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
     """Undo differences that nobody can see: outer spaces, no-break spaces, split accents."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\ufeff", "")
@@ -130,7 +130,7 @@ def _as_integers(cells: _Cells) -> list[int] | list[str]:
     few = max(2, len(values) // 1000)
     if len(list(islice(filter(_WORD.search, values), few + 1))) > few:
         return values
-    numbers = [_whole_number(value) for value in values]
+    numbers = [whole_number(value) for value in values]
     if None not in numbers:
         if not all(value.endswith(".000") for value in values):
             thousands = [_THOUSANDS.fullmatch(value) is not None for value in values]
@@ -167,7 +167,7 @@ def _refuse_misspelling(cells: _Cells) -> None:
             )
 
 
-def _whole_number(value: str) -> int | None:
+def whole_number(value: str) -> int | None:
     """Read 12, and the 12.0 or 1.2e+01 that spreadsheets, R and numpy.savetxt make of it."""
     if _INTEGER.fullmatch(value):
         number = int(value)
