@@ -6,6 +6,7 @@ from gnnx.data.splits import SHARES, largest_component, resplit
 from gnnx.train.config import Config
 from gnnx.train.link_task import LinkTask
 from gnnx.train.pair_task import PairTask
+from gnnx.train.sampled_task import SampledTask
 from gnnx.train.tasks import GraphTask, NodeTask, Task
 
 TASKS: dict[str, type[Task]] = {
@@ -18,12 +19,20 @@ TASKS: dict[str, type[Task]] = {
 
 def make_task(dataset: Dataset, config: Config, show_progress: bool = False) -> Task:
     """The task for a data set that `for_task` has returned."""
-    return TASKS[dataset.task](dataset, config, show_progress)
+    if config.fanout and dataset.task != "node":
+        raise ValueError(f"fanout is for node tasks: leave it out of a {dataset.task} task.")
+    kind = SampledTask if config.fanout else TASKS[dataset.task]
+    return kind(dataset, config, show_progress)
 
 
 def for_task(dataset: Dataset, config: Config) -> Dataset:
     """Apply the settings `largest_component`, `task` and `split`, drawing from `data_seed`."""
     task, shares, seed = config.task or dataset.task, config.split, config.data_seed
+    if config.split_file and (shares or task != dataset.task):
+        raise ValueError(
+            f"split_file splits the {dataset.task} labels of {dataset.name}, and this run draws a "
+            "split of its own: leave out either split_file, or split and task."
+        )
     if config.largest_component:
         dataset = largest_component(dataset)
     if task == "link" and not dataset.held_out:
