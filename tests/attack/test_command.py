@@ -134,11 +134,17 @@ def test_a_model_with_one_output_has_two_classes(topics, tmp_path):
     assert result["accuracy"]["clean"] == 1 > 0.3 > result["accuracy"]["attacked"]
 
 
+def test_a_victim_that_learned_nothing_is_pointed_out(topics, tmp_path):
+    blank = replace(topics, node_features=Features(np.zeros((150, 1), np.float32)))
+    assert "commonest class" in attack(blank, out=tmp_path / "out", **QUICK).summary()
+
+
 def test_a_budget_that_cannot_be_spent_is_reported(topics, tmp_path):
     settings = {"perturb": "edges", "degree_threshold": 1e-12, "budget": 2}
     run = attack(topics, out=tmp_path / "out", **settings | QUICK)
     assert "got 0 of its 2 flips, as no allowed flip was left" in run.summary()
     assert run.result["methods"]["nettack"]["flips"] < 8
+    assert "commonest class" not in run.summary()
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ class TransferAttack:
     def adaptive_accuracy(self, victim: Victim, show_progress: bool = False) -> np.ndarray:
         """The same targets and budgets, under `adaptive_attack` on each network by itself."""
         self.check(victim)
-        columns, steps = [], len(victim.networks) * len(self.attacks)
+        columns: list[np.ndarray] = []
+        steps = len(victim.networks) * len(self.attacks)
         with progress_bar(f"Attacking {victim.name}", show=show_progress) as report:
             for network in victim.networks:
                 alone, attacks = replace(victim, networks=[network]), []

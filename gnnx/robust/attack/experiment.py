@@ -25,6 +25,8 @@ from gnnx.robust.attack.outcome import Outcome, budgets_up_to, measure
 from gnnx.robust.attack.victim import Victim
 from gnnx.train import store
 
+_USEFUL_GAIN = 0.02
+
 
 class Experiment:
     """Each method against each target of one victim.
@@ -38,6 +40,12 @@ class Experiment:
         data = victim.dataset
         self.ids = victim.node_ids
         self.notes = [*data.notes, *victim.notes]
+        valid = labelled(data, "valid")[1]
+        if victim.accuracy("valid").mean() < np.bincount(valid).max() / len(valid) + _USEFUL_GAIN:
+            self.notes.append(
+                "The victim hardly beats naming the commonest class, so an attack on it says "
+                "little: train a better one, and give that as --victim."
+            )
         self.targets = self.choose_targets()
         self.surrogate = fit_surrogate(data, config.seed)
         self.perturb = checked_perturbation(config.perturb, self.surrogate.is_binary)

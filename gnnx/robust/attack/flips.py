@@ -90,11 +90,14 @@ def flip_edges(graph: gk.Graph, flips: Sequence[Flip]) -> gk.Graph:
             )
         arcs ^= {(u, v), (v, u)}
     indices, growth = graph.indices, np.zeros_like(graph.indptr)
-    pieces, start = [], 0
+    pieces: list[np.ndarray | list[int]] = []
+    start = 0
     for u, v in sorted(arcs):
         place = graph.indptr[u] + neighbours(graph, u).searchsorted(v)
         exists = bool(place < graph.indptr[u + 1] and indices[place] == v)
-        pieces += [indices[start:place]] if exists else [indices[start:place], [v]]
+        pieces.append(indices[start:place])
+        if not exists:
+            pieces.append([v])
         start = place + exists
         growth[u + 1] += -1 if exists else 1
     indices = np.concatenate([*pieces, indices[start:]], dtype=indices.dtype)

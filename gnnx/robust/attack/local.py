@@ -51,7 +51,7 @@ class _Batch:
         for flip in flips:
             if flip.kind == "feature":
                 rows = start + np.flatnonzero(nodes == flip.node)
-                self.bits += [(row, flip.other) for row in rows]
+                self.bits += [(row, flip.other) for row in rows.tolist()]
         self.size += len(nodes)
 
     def pack(self, dataset: Dataset) -> tuple[Dataset, np.ndarray, np.ndarray]:

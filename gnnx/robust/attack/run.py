@@ -7,17 +7,18 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from gnnx.data import Dataset
 from gnnx.progress import console
 from gnnx.robust.attack.config import DATA_SETTINGS, AttackConfig, checked_settings
 from gnnx.robust.attack.experiment import Experiment
+from gnnx.robust.attack.nodes import classes_of
 from gnnx.robust.attack.outcome import Outcome
 from gnnx.robust.attack.report import write_report
 from gnnx.robust.attack.sources import gcn_victim, own_victim, run_victim
 from gnnx.robust.attack.victim import Victim
-from gnnx.train import Run, store
+from gnnx.train import Config, Run, store
 from gnnx.train.config import parse
 from gnnx.train.prepare import for_task
+from gnnx.train.results import shown
 from gnnx.train.run import PathLike, resolve
 
 _DEFAULT_SEEDS = 5
@@ -34,7 +35,8 @@ class AttackRun:
 
     def summary(self) -> str:
         result, notes = self.result, self.result["notes"]
-        lines = [f"{_title(result)}. Share correct:"]
+        lines = [f"{result['model']} on {result['dataset']}: test acc {shown(result['test'])}"]
+        lines.append(f"{_title(result)}. Share correct:")
         lines.append(f"  {'clean':<10} {result['accuracy']['clean']:.3f}")
         for method, facts in result["methods"].items():
             lines.append(f"  {method:<10} {facts['attacked']:.3f} after {facts['flips']} flips")
@@ -45,7 +47,7 @@ class AttackRun:
 
 
 def attack(
-    dataset: Dataset | PathLike | None = None,
+    dataset: Any = None,
     *,
     victim: Victim | Run | nn.Module | PathLike | None = None,
     out: PathLike | None = None,
@@ -57,7 +59,7 @@ def attack(
     Parameters
     ----------
     dataset
-        A name, a path or a `Dataset`. A run knows its own.
+        Whatever `gnnx.data.as_dataset` takes. A run knows its own.
     victim
         A run of `train` or `pretrain` or its folder, a trained module as `own_victim` takes, or a
         `Victim`. By default, GCNs are trained.
@@ -102,11 +104,13 @@ def _open(
             raise ValueError(f"A victim is attacked on its own data and split: leave {given} out.")
         if isinstance(victim, Victim):
             return victim, {"dataset": victim.dataset.name, "victim": victim.name}
-        opened, folder = run_victim(victim, dataset), getattr(victim, "folder", victim)
-        return opened, {"dataset": opened.dataset.name, "victim": str(Path(folder).resolve())}
+        opened = run_victim(victim, dataset)
+        folder = victim.folder if isinstance(victim, Run) else Path(victim).expanduser()
+        return opened, {"dataset": opened.dataset.name, "victim": str(folder.resolve())}
     if dataset is None:
         raise ValueError("There is nothing to attack: give a data set, as in --dataset cora.")
-    loaded, stored = resolve(None, data | {"dataset": dataset})
+    loaded, stored = resolve(None, data | {"dataset": dataset}, kind=Config)
+    classes_of(stored)
     prepared = for_task(stored, loaded)
     origin = {"dataset": loaded.dataset, "data": loaded.model_dump(include=set(DATA_SETTINGS))}
     if victim is None:

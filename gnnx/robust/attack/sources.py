@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gnnx import ops
-from gnnx.data import Dataset, Features
-from gnnx.models import Architecture, BaseNetwork, Inputs, Problem
+from gnnx.data import Dataset, Features, as_dataset
+from gnnx.models import BaseNetwork, Inputs, Problem
 from gnnx.models.own import OwnNetwork
 from gnnx.nn import GCNLayer
 from gnnx.robust import contrastive
@@ -21,14 +22,15 @@ from gnnx.robust.attack.nodes import classes_of, feature_matrix
 from gnnx.robust.attack.victim import Victim, by_class
 from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
+from gnnx.train.config import parse
 from gnnx.train.loop import fit
 from gnnx.train.prepare import for_task, make_task
-from gnnx.train.run import PathLike, resolve
+from gnnx.train.run import PathLike, dataset_of
 from gnnx_kernels.checks import whole_number
 
 # Each layer of these hears one hop further, and knows no more of the graph than degrees.
 _LOCAL_MODELS = ("gcn", "sage", "gat", "gin", "gatedgcn")
-_PLAIN = Config(model="gcn")
+_PLAIN: Config = parse({"model": "gcn"})
 
 
 def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
@@ -52,7 +54,7 @@ def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
     )
 
 
-def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -> Victim:
+def run_victim(run: Run | PathLike, dataset: Any = None) -> Victim:
     """The networks of a run of `train` or `pretrain`, on the data and split that they learned.
 
     `dataset` is needed only if the run's own has moved, or was never in a file.
@@ -65,8 +67,8 @@ def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -
             f"An attack turns a node from its class, but {run.folder} trained for a "
             f"{run.config.task} task: give a run of a node task."
         )
-    chosen = {} if dataset is None else {"dataset": dataset}
-    stored = resolve(None, run.config.model_dump() | chosen, kind=type(run.config))[1]
+    stored = dataset_of(run.config, dataset)
+    classes_of(stored)
     if stored.name != run.result["dataset"]:
         raise ValueError(
             f"{run.folder} trained on {run.result['dataset']}, not {stored.name}: leave the data "
@@ -74,14 +76,16 @@ def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -
         )
     # A test node of one split is a training node of another, so only the first split is attacked.
     folds = run.result["folds"] or [0] * len(run.networks)
-    splits = [(fold, net.settings.data_seed) for fold, net in zip(folds, run.networks, strict=True)]
+    configs = [cast(Config, network.settings) for network in run.networks]
+    splits = [(fold, each.data_seed) for fold, each in zip(folds, configs, strict=True)]
     kept = [index for index, split in enumerate(splits) if split == splits[0]]
-    networks, config = [run.networks[index] for index in kept], run.networks[0].settings
+    networks, config = [run.networks[index] for index in kept], configs[0]
     is_pretrained = isinstance(config, contrastive.PretrainConfig)
 
     def retrain(data: Dataset) -> list[BaseNetwork]:
         task = (contrastive.ContrastiveTask if is_pretrained else make_task)(data, config)
-        return [fit(task, run.result["seeds"][index], test=False).network for index in kept]
+        fits = [fit(task, run.result["seeds"][index], test=False) for index in kept]
+        return [cast(BaseNetwork, each.network) for each in fits]
 
     is_local = config.model in _LOCAL_MODELS and not config.uses_kernels
     victim = Victim(
@@ -101,7 +105,7 @@ def run_victim(run: Run | PathLike, dataset: Dataset | PathLike | None = None) -
 
 def own_victim(
     module: nn.Module,
-    dataset: Dataset,
+    dataset: Any,
     *,
     retrain: Callable[[Dataset], nn.Module] | None = None,
     hops: int | None = None,
@@ -112,6 +116,7 @@ def own_victim(
     must take `edge_weight`. `retrain` returns a module trained on the data set that it is given,
     which poisoning needs. `hops` makes evasion faster; see `Victim`.
     """
+    dataset = as_dataset(dataset)
     classes_of(dataset)
     problem = make_task(replace(dataset, metric="acc"), _PLAIN).problem()
 
@@ -154,7 +159,7 @@ class _SmallGCN(BaseNetwork):
     """Holds the weights that `Trainer` finds."""
 
     def __init__(self, first: Tensor, first_bias: Tensor, second: Tensor, bias: Tensor) -> None:
-        super().__init__(Architecture(), Problem("node", len(bias), len(first)))
+        super().__init__(_PLAIN, Problem("node", len(bias), len(first)))
         self.first, self.second = nn.Parameter(first), nn.Parameter(second)
         self.layers = nn.ModuleList()
         for own in (first_bias, bias):
