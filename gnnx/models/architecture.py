@@ -36,6 +36,7 @@ class Architecture(BaseModel):
     virtual_node: bool = False
     pooling: Annotated[str, named(("mean", "sum"), "pooling")] = "mean"
     node_vectors: bool | None = None
+    vector_rate: float = Field(1.0, gt=0)
     encoding_scale: float = Field(1.0, gt=0)
 
     # GraphSAGE and GAT

@@ -40,7 +40,10 @@ class NodeEncoder(nn.Module):
             self.embed = CategoryEmbedding(features, width)
         else:
             rows = 1 if problem.task == "graph" else problem.num_nodes
-            self.vectors = nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, width)))
+            # Adam's steps ignore scale, so vectors that are stored smaller move faster.
+            self.rate = settings.vector_rate
+            start = nn.init.xavier_uniform_(torch.empty(rows, width))
+            self.vectors = nn.Parameter(start / self.rate)
         self.project = Linear(problem.encodings, width, bias=False) if problem.encodings else None
         self.mlp = nn.Sequential()
         for index in range(settings.pre_layers):
@@ -60,8 +63,8 @@ class NodeEncoder(nn.Module):
         if self.embed is not None:
             x = self.embed(inputs.node_features)
         elif inputs.nodes is None or len(self.vectors) == 1:
-            x = self.vectors.expand(inputs.graph.num_nodes(), -1)
+            x = (self.rate * self.vectors).expand(inputs.graph.num_nodes(), -1)
         else:
-            x = self.vectors.index_select(0, torch.from_numpy(inputs.nodes))
+            x = self.rate * self.vectors.index_select(0, torch.from_numpy(inputs.nodes))
         x = ops.norm_relu_dropout(x, relu=False, dropout=self.dropout if self.training else 0)
         return self.mlp(x if self.project is None else x + self.project(encodings))

@@ -32,7 +32,17 @@ _LARGE_NODES = 500_000
 # What a search cannot vary, as its candidates must be scored on the same data.
 _NOT_SEARCHED = (
     *("dataset", "task", "data_seed", "split", "largest_component", "split_each_seed"),
-    *("labels", "features", "metric", "split_file", "model", "seed", "seeds", "search"),
+    *(
+        "labels",
+        "features",
+        "metric",
+        "split_file",
+        "model",
+        "seed",
+        "seeds",
+        "search",
+        "link_loss",
+    ),
 )
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -105,6 +115,7 @@ class Config(Architecture):
     split_each_seed: bool = False
     fanout: Annotated[tuple[PositiveInt, ...], BeforeValidator(items)] | None = None
     target_folds: int | None = Field(None, ge=0, le=100)
+    link_loss: Annotated[str, named(("sampled", "squared"), "link loss")] = "sampled"
 
     encodings: Annotated[tuple[str, ...], BeforeValidator(_encoding_names)] = ()
     pool_anchors: bool = False

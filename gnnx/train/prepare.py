@@ -7,6 +7,7 @@ from gnnx.train.config import Config
 from gnnx.train.link_task import LinkTask
 from gnnx.train.pair_task import PairTask
 from gnnx.train.sampled_task import SampledTask
+from gnnx.train.squared_task import SquaredLinkTask
 from gnnx.train.tasks import GraphTask, NodeTask, Task
 
 TASKS: dict[str, type[Task]] = {
@@ -21,6 +22,10 @@ def make_task(dataset: Dataset, config: Config, show_progress: bool = False) -> 
     """The task for a data set that `for_task` has returned."""
     if config.fanout and dataset.task != "node":
         raise ValueError(f"fanout is for node tasks: leave it out of a {dataset.task} task.")
+    if config.link_loss == "squared":
+        if dataset.task != "link":
+            raise ValueError(f"link_loss is for link tasks: leave it out of a {dataset.task} task.")
+        return SquaredLinkTask(dataset, config, show_progress)
     kind = SampledTask if config.fanout else TASKS[dataset.task]
     return kind(dataset, config, show_progress)
 
