@@ -11,7 +11,7 @@ from gnnx.nn import GCNLayer
 from gnnx.robust.attack import (
     Flip,
     TransferAttack,
-    adaptive_attack,
+    adaptive_attacks,
     apply_flips,
     compare_robustness,
     fit_surrogate,
@@ -157,6 +157,24 @@ def test_surroundings_give_what_the_whole_graph_does(topics, model, tmp_path, mo
     assert not np.allclose(replace(victim, hops=2).evade(cases), whole, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize(("model", "layers"), [("gcn", 1), ("gcn", 2), ("gat", 2), ("sage", 3)])
+def test_shared_passes_give_each_target_its_own_slopes(
+    topics, model, layers, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(local, "_NODES_A_BATCH", 150)
+    run = train(dataset=topics, model=model, out=tmp_path / "run", **SMALL | {"layers": layers})
+    victim, cases = run_victim(run, topics), some_cases(topics)[:4]
+    cases += [(cases[2][0], [Flip("edge", cases[2][0], 90, True), *cases[2][1]]), (90, ())]
+    whole = [*edge_slopes(replace(victim, hops=None), cases)]
+    np.testing.assert_allclose([*edge_slopes(victim, cases)], whole, rtol=1e-3, atol=1e-5)
+
+
+def test_the_adaptive_attack_stops_when_no_flip_is_left(topics):
+    (made,) = adaptive_attacks(gcn_victim(topics, [0]), [0], 500, shortlist=1)
+    assert sorted(flip.other for flip in made.flips) == [*range(1, 150)]
+    assert "149 of its 500" in made.note
+
+
 def test_nodes_without_features_keep_their_own_vectors(topics, tmp_path):
     data = replace(topics, node_features=None)
     cases = some_cases(topics)[:4]
@@ -182,7 +200,7 @@ def test_a_binary_module_may_return_one_logit_or_two(topics):
     np.testing.assert_array_equal(one, two)
     assert abs(one).max() == pytest.approx(np.tanh(0.5))
     with pytest.raises(ValueError, match="edge_weight"):
-        adaptive_attack(own_victim(Binary(1), data), 3)
+        adaptive_attacks(own_victim(Binary(1), data), [3])
 
 
 def test_an_attacked_graph_is_encoded_again_and_not_cached(topics, tmp_path, cache):
@@ -220,18 +238,18 @@ def test_the_adaptive_attack_on_the_surrogate_itself_agrees_with_nettack(topics)
     module = Linearised(surrogate.weight)
     victim = own_victim(module, topics, hops=2)
     matrix, features = matrices(topics)
-    slopes = edge_slopes(victim, 7, [])[0]
+    slopes = next(edge_slopes(victim, [(7, [])]))
     for other in (0, 50, np.flatnonzero(matrix[7])[0]):
         step = 1e-6 * dense.adjacency([(7, other)], 150)
         up, now = (dense.loss(matrix + by, features, surrogate.weight, 7, 1) for by in (step, 0))
         assert slopes[other] == pytest.approx((up - now) / 1e-6, abs=1e-3)
 
     exact = nettack(surrogate, 7, 1, 3, perturb="edges", degree_threshold=None)
-    tried = adaptive_attack(victim, 7, 3, shortlist=150)
+    tried = adaptive_attacks(victim, [8, 7], 3, shortlist=150)[1]
     assert [flip[:4] for flip in tried.flips] == [flip[:4] for flip in exact.flips]
     assert tried.flips[-1].score == pytest.approx(exact.flips[-1].score, abs=1e-4)
     steepest = np.where(matrix[7], -slopes, slopes).argmax()
-    assert adaptive_attack(victim, 7, 1, shortlist=1).flips[0].other == steepest
+    assert adaptive_attacks(victim, [7], 1, shortlist=1)[0].flips[0].other == steepest
     assert module.training and module.weight.requires_grad and module.weight.grad is None
 
 

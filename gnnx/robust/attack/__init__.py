@@ -1,6 +1,6 @@
 """Targeted attacks on node classifiers, and how well models stand them."""
 
-from gnnx.robust.attack.adaptive import adaptive_attack
+from gnnx.robust.attack.adaptive import adaptive_attacks
 from gnnx.robust.attack.chance import random_attack
 from gnnx.robust.attack.compare import TransferAttack, compare_robustness
 from gnnx.robust.attack.flips import Attack, Flip, apply_flips
@@ -18,7 +18,7 @@ __all__ = [
     "Surrogate",
     "TransferAttack",
     "Victim",
-    "adaptive_attack",
+    "adaptive_attacks",
     "apply_flips",
     "attack",
     "choose_influencers",

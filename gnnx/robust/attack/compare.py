@@ -9,7 +9,7 @@ import numpy as np
 from gnnx.data import Dataset
 from gnnx.names import known_name
 from gnnx.progress import progress_bar
-from gnnx.robust.attack.adaptive import adaptive_attack
+from gnnx.robust.attack.adaptive import adaptive_attacks
 from gnnx.robust.attack.gcn import fit_surrogate
 from gnnx.robust.attack.greedy import nettack
 from gnnx.robust.attack.nodes import choose_targets, labelled, margins
@@ -55,17 +55,14 @@ class TransferAttack:
         return measure(victim, self.attacks, self.budgets).accuracy
 
     def adaptive_accuracy(self, victim: Victim, show_progress: bool = False) -> np.ndarray:
-        """The same targets and budgets, under `adaptive_attack` on each network by itself."""
+        """The same targets and budgets, under `adaptive_attacks` on each network by itself."""
         self.check(victim)
-        columns: list[np.ndarray] = []
-        steps = len(victim.networks) * len(self.attacks)
-        with progress_bar(f"Attacking {victim.name}", show=show_progress) as report:
-            for network in victim.networks:
-                alone, attacks = replace(victim, networks=[network]), []
-                for attack in self.attacks:
-                    attacks.append(adaptive_attack(alone, attack.target, attack.budget))
-                    report((len(columns) * len(self.attacks) + len(attacks)) / steps)
-                columns.append(measure(alone, attacks, self.budgets).accuracy)
+        targets, columns = [attack.target for attack in self.attacks], []
+        for network in victim.networks:
+            alone = replace(victim, networks=[network])
+            with progress_bar(f"Attacking {victim.name}", show=show_progress) as report:
+                attacks = adaptive_attacks(alone, targets, self.budgets[-1], report=report)
+            columns.append(measure(alone, attacks, self.budgets).accuracy)
         return np.hstack(columns)
 
     def check(self, victim: Victim) -> None:

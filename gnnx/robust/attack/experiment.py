@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gnnx.progress import console, progress_bar
-from gnnx.robust.attack.adaptive import adaptive_attack
+from gnnx.progress import Report, console, progress_bar
+from gnnx.robust.attack.adaptive import adaptive_attacks
 from gnnx.robust.attack.chance import random_attack
 from gnnx.robust.attack.config import AttackConfig
 from gnnx.robust.attack.flips import Attack
@@ -74,10 +74,7 @@ class Experiment:
         plans: dict[str, list[Attack]] = {}
         for method in config.method:
             with progress_bar(f"Choosing {method} flips", show=self.show_progress) as report:
-                plans[method] = []
-                for done, target in enumerate(self.targets.tolist(), 1):
-                    plans[method].append(self.plan(method, target))
-                    report(done / len(self.targets))
+                plans[method] = self.plan(method, report)
         largest = max(each.budget for each in plans[config.method[0]])
         budgets = budgets_up_to(largest) if config.curve else sorted({0, largest})
         evaluate = self.poison if config.mode == "poisoning" else None
@@ -90,10 +87,18 @@ class Experiment:
             self.notes += [f"{method}: {a.note}" for a in outcomes[method].attacks if a.note]
         return outcomes
 
-    def plan(self, method: str, target: int) -> Attack:
-        config = self.config
+    def plan(self, method: str, report: Report) -> list[Attack]:
         if method == "adaptive":
-            return adaptive_attack(self.victim, target, config.budget, shortlist=config.shortlist)
+            problem = self.victim, self.targets, self.config.budget
+            return adaptive_attacks(*problem, shortlist=self.config.shortlist, report=report)
+        attacks = []
+        for target in self.targets.tolist():
+            attacks.append(self.against_surrogate(method, target))
+            report(len(attacks) / len(self.targets))
+        return attacks
+
+    def against_surrogate(self, method: str, target: int) -> Attack:
+        config = self.config
         problem = self.surrogate, target, int(self.victim.classes[target])
         if method == "random":
             return random_attack(*problem, config.budget, known_labels=self.known, seed=config.seed)

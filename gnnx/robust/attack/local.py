@@ -1,7 +1,7 @@
 """Many attacked graphs as one small one, which holds only what each target can hear."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ import gnnx_kernels as gk
 from gnnx.data import Dataset, undirected
 from gnnx.data.dataset import offsets_of
 from gnnx.data.splits import take_rows
-from gnnx.robust.attack.flips import Flip, flip_bits, flip_edges
+from gnnx.robust.attack.flips import Flip, apply_flips, flip_bits, flip_edges
 
 Case = tuple[int, Sequence[Flip]]
 """A target, and the flips to make."""
@@ -17,23 +17,38 @@ Case = tuple[int, Sequence[Flip]]
 _NODES_A_BATCH = 1 << 13
 
 
+class Part(NamedTuple):
+    """A graph that stands for some cases.
+
+    Its node i copies ``nodes[i]`` of the data set, and `targets` has its own node for each case.
+    Surroundings come first, each starting with its target, from which its nodes are `hop` away.
+    """
+
+    dataset: Dataset
+    nodes: np.ndarray
+    targets: np.ndarray
+    hop: np.ndarray = np.empty(0, np.int32)
+
+
+def whole(dataset: Dataset, case: Case) -> Part:
+    return Part(apply_flips(dataset, case[1]), np.arange(dataset.num_nodes), np.array([case[0]]))
+
+
 def surroundings(
-    dataset: Dataset, graph: gk.Graph, cases: Sequence[Case], hops: int
-) -> Iterator[tuple[Dataset, np.ndarray, np.ndarray]]:
-    """Yield batches of the cases in order, each as a data set, its nodes' ids and its targets.
+    dataset: Dataset, graph: gk.Graph, cases: Sequence[Case], hops: int, with_clean: bool = False
+) -> Iterator[Part]:
+    """Yield the cases in order, in batches. `with_clean` ends each with a copy of the clean graph.
 
     A case is the subgraph within `hops` of its target, after its flips. Edges that leave it end at
     spare nodes instead, so that all degrees stay true. Those are too far away to be heard, and so
     `hops` rounds of message passing give the target what it gets on the whole attacked graph.
     """
     batch = _Batch()
-    for target, flips in cases:
+    for done, (target, flips) in enumerate(cases, 1):
         batch.add(flip_edges(graph, flips), target, flips, hops)
-        if batch.size >= _NODES_A_BATCH:
-            yield batch.pack(dataset)
+        if batch.size >= _NODES_A_BATCH or done == len(cases):
+            yield batch.pack(dataset, with_clean)
             batch = _Batch()
-    if batch.size:
-        yield batch.pack(dataset)
 
 
 class _Batch:
@@ -47,20 +62,27 @@ class _Batch:
         nodes, start = ego.node_ids, self.size
         degrees = graph.indptr[nodes + 1] - graph.indptr[nodes]
         cut = degrees - np.bincount(ego.src, minlength=len(nodes))
-        self.parts.append((ego.src + start, ego.dst + start, ego.roots + start, nodes, cut))
+        self.parts.append(
+            (ego.src + start, ego.dst + start, ego.roots + start, nodes, ego.hop, cut)
+        )
         for flip in flips:
             if flip.kind == "feature":
                 rows = start + np.flatnonzero(nodes == flip.node)
                 self.bits += [(row, flip.other) for row in rows.tolist()]
         self.size += len(nodes)
 
-    def pack(self, dataset: Dataset) -> tuple[Dataset, np.ndarray, np.ndarray]:
-        src, dst, targets, nodes, cut = map(np.concatenate, zip(*self.parts, strict=True))
+    def pack(self, dataset: Dataset, with_clean: bool) -> Part:
+        src, dst, targets, nodes, hop, cut = map(np.concatenate, zip(*self.parts, strict=True))
         inside = np.arange(self.size).repeat(cut)
         spare = self.size + np.arange(len(inside)) - offsets_of(cut)[inside]
-        rows = np.append(nodes, np.zeros(cut.max(), int))
-        src, dst, _ = undirected(np.append(src, inside), np.append(dst, spare), len(rows))
-        features = flip_bits(take_rows(dataset.node_features, rows), self.bits)
-        sizes = np.array([len(rows)])
-        packed = replace(dataset, src=src, dst=dst, graph_sizes=sizes, node_features=features)
-        return replace(packed, labels=None, split={}, folds=(), node_ids=None), rows, targets
+        src, dst = np.append(src, inside), np.append(dst, spare)
+        nodes = np.append(nodes, np.zeros(cut.max(), int))
+        if with_clean:
+            src = np.append(src, dataset.src[::2] + len(nodes))
+            dst = np.append(dst, dataset.dst[::2] + len(nodes))
+            nodes = np.append(nodes, np.arange(dataset.num_nodes))
+        src, dst, _ = undirected(src, dst, len(nodes))
+        features = flip_bits(take_rows(dataset.node_features, nodes), self.bits)
+        sizes = np.array([len(nodes)])
+        packed = Dataset(dataset.name, "node", dataset.metric, src, dst, sizes, features)
+        return Part(packed, nodes, targets, hop)

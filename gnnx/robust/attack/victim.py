@@ -1,7 +1,7 @@
 """The model under attack, and what it says of a target once flips are made."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from gnnx.data import Dataset
 from gnnx.models import BaseNetwork, Inputs
 from gnnx.progress import Report
 from gnnx.robust.attack.flips import Attack, apply_flips, check_no_edge_features, graph_of
-from gnnx.robust.attack.local import Case, surroundings
+from gnnx.robust.attack.local import Case, Part, surroundings, whole
 from gnnx.robust.attack.nodes import classes_of, labelled, margins
 from gnnx.transforms.cache import uncached
 
@@ -98,24 +98,21 @@ class Victim:
         attackers = tuple(map(own, attack.attackers))
         return replace(attack, target=own(attack.target), attackers=attackers, flips=flips)
 
-    def inputs(self, attacked: Dataset) -> Inputs:
+    def inputs(self, part: Part) -> Inputs:
         with uncached():
-            return self.encode(attacked)
+            return replace(self.encode(part.dataset), nodes=part.nodes)
 
     @cached_property
     def _clean_inputs(self) -> Inputs:
         return self.encode(self.dataset)
 
     def _evaluate(self, networks: Sequence[BaseNetwork], cases: Sequence[Case]) -> np.ndarray:
-        parts: Iterator[tuple[Dataset, np.ndarray | None, np.ndarray]]
-        if self.hops is None:
-            parts = ((apply_flips(self.dataset, flips), None, np.array([t])) for t, flips in cases)
-        else:
-            parts = surroundings(self.dataset, self.graph, cases, self.hops)
-        logits = [
-            _logits(networks, replace(self.inputs(data), nodes=nodes), targets)
-            for data, nodes, targets in parts
-        ]
+        parts = (
+            (whole(self.dataset, case) for case in cases)
+            if self.hops is None
+            else surroundings(self.dataset, self.graph, cases, self.hops)
+        )
+        logits = [_logits(networks, self.inputs(part), part.targets) for part in parts]
         return np.concatenate(logits, axis=1)
 
 
