@@ -1,6 +1,7 @@
 """Reading new input as a run's training data were read."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,14 @@ from gnnx.data.ogb_package import molecule_categories
 from gnnx.data.source import Listing, NewInput, Schema
 
 # None, a count of numbers, or the number of categories in each column.
-Spec = int | tuple[int, ...] | None
+Spec = int | Sequence[int] | None
 
 
 def read_like(data: Any, schema: Schema, node_spec: Spec, edge_spec: Spec) -> NewInput:
     """Read anything that `as_dataset` takes, with the features that a network was built for."""
+    node_spec, edge_spec = (
+        tuple(spec) if isinstance(spec, Sequence) else spec for spec in (node_spec, edge_spec)
+    )
     new = find_source(data).new_input(schema)
     dataset = new.dataset
     is_molecular = node_spec == molecule_categories()[0]
@@ -86,7 +90,7 @@ def _fitted(features: Features | None, spec: Spec, whose: str) -> Features | Non
             is_sparse = sparse.issparse(features.values)
             return features if is_sparse else Features(np.asarray(features.values, np.float32))
     elif isinstance(has, tuple) and len(has) == len(spec) and (features.values < spec).all():
-        return Features(features.values, spec)
+        return Features(features.values, tuple(spec))
     raise ValueError(
         f"{whose} have {_shown(has)}, but the run was trained on {_shown(spec)}: give the same "
         "kind of data."

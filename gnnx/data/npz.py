@@ -71,7 +71,8 @@ class NpzFile(Source):
         classes, ids = np.unique(labels, return_inverse=True)
         if np.array_equal(classes, np.arange(len(class_names))):
             classes = class_names
-        src, dst, _ = undirected(*adjacency.nonzero(), count)
+        rows, columns = adjacency.nonzero()
+        src, dst, _ = undirected(rows, columns, count)
         data = Dataset(
             self.name,
             "node",

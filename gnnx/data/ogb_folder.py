@@ -89,7 +89,7 @@ class OgbFolder(Source):
         files = self._structure_files() | self._feature_files()
         arrays = cached_files(f"{self.task} input", files, self._read_dataset)
         edges = Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
-        features = (_features(arrays, name) for name in ("node-feat", "edge-feat"))
+        features = _features(arrays, "node-feat"), _features(arrays, "edge-feat")
         return NewInput.numbered(Dataset(self.path.name, self.task, "rocauc", *edges, *features))
 
     def _task_of_files(self) -> TaskName:

@@ -29,16 +29,16 @@ class Options:
 class Listing(NamedTuple):
     """Rows in their user's order: the columns that name them, and what each one is in the set.
 
-    `index` has the id of a node or graph, or the two node ids of a pair.
+    `places` has the id of a node or graph, or the two node ids of a pair.
     """
 
     ids: dict[str, np.ndarray]
-    index: np.ndarray
+    places: np.ndarray
 
 
 @dataclass(frozen=True)
 class NewInput:
-    """Graphs to predict on. A row of `graphs` that could not be read has index -1, and an error."""
+    """Graphs to predict on. An unreadable row of `graphs` has the place -1, and an error."""
 
     dataset: Dataset
     nodes: Listing

@@ -24,7 +24,7 @@ from gnnx.train.batches import EncodedGraphs, even_batches
 from gnnx.train.blockwise import Blockwise
 from gnnx.train.config import Config
 from gnnx.train.results import Run, load_run
-from gnnx.train.targets import by_graphs, in_row_order, inputs_around, predict_pairs
+from gnnx.train.targets import by_graphs, check_pairs, in_row_order, inputs_around, predict_pairs
 from gnnx.train.tasks import finite
 
 _BATCH_GRAPHS = 256
@@ -68,9 +68,9 @@ def predict(
     if not run.networks:
         raise ValueError(f"A {run.config.model} run keeps no model to apply: train a network.")
     new, listing = _read(run, data, graph)
-    if not len(listing.index):
+    if not len(listing.places):
         raise ValueError("The input has no rows to predict for: give it some.")
-    dataset, targets = _as_trained(run, new, listing.index)
+    dataset, targets = _as_trained(run, new, listing.places)
     is_known = (targets.reshape(len(targets), -1) >= 0).all(axis=1)
     values = np.full((len(targets), run.networks[0].problem.outputs), np.nan)
     if is_known.any():
@@ -100,7 +100,9 @@ def _read(run: Run, data: Any, graph: Any) -> tuple[NewInput, Listing]:
         graph if has_pairs else data, schema, problem.node_features, problem.edge_features
     )
     if has_pairs:
-        return new, read_pairs(data, new.nodes)
+        pairs = read_pairs(data, new.nodes)
+        check_pairs(new.dataset, pairs.places)
+        return new, pairs
     return new, {"graph": new.graphs, "node": new.nodes}.get(problem.task, new.pairs)
 
 
@@ -143,7 +145,8 @@ def _graphs_for(dataset: Dataset, targets: np.ndarray) -> Iterator[tuple[np.ndar
         yield np.arange(len(targets)), dataset
         return
     edges, asked = (
-        pair_keys(*ends.T, dataset.num_nodes) for ends in (edge_pairs(dataset), targets)
+        pair_keys(ends[:, 0], ends[:, 1], dataset.num_nodes)
+        for ends in (edge_pairs(dataset), targets)
     )
     groups = np.where(np.isin(asked, edges), _group_of(asked), -1)
     for group in np.unique(groups):

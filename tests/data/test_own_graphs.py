@@ -10,6 +10,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
+from torch_geometric.datasets import FakeDataset, KarateClub
 
 from gnnx.data import as_dataset, load_dataset
 from gnnx.dgl_compat import dgl
@@ -244,6 +245,20 @@ def test_every_form_of_a_graph_set_agrees():
             return {"train": torch.arange(8, 48), "valid": [0, 1], "test": np.array([2, 3])}
 
     assert as_dataset(WithSplit(pyg)).split["test"].tolist() == [2, 3]
+
+
+def test_the_data_set_classes_of_both_libraries(tmp_path, monkeypatch):
+    monkeypatch.setenv("DGL_DOWNLOAD_DIR", str(tmp_path))
+    theirs = dgl.data.MiniGCDataset(80, 10, 12)
+    data = as_dataset(theirs)
+    assert (data.metric, data.labels[:, 0].tolist()) == ("acc", [int(y) for _, y in theirs])
+    theirs = FakeDataset(30, avg_num_nodes=9, num_channels=4, num_classes=3, edge_dim=2)[5:]
+    data = as_dataset(theirs)
+    np.testing.assert_array_equal(data.node_features.values, np.vstack([g.x for g in theirs]))
+    assert [data.classes[int(y)] for y in data.labels[:, 0]] == [str(int(g.y)) for g in theirs]
+    club = KarateClub()[0]
+    club.train_mask = torch.arange(34) < 30
+    np.testing.assert_array_equal(as_dataset([club]).labels[:, 0], club.y)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_seeds_are_averaged_on_the_scale_of_the_labels(tmp_path):
 def test_a_run_on_an_ogb_folder_takes_smiles_and_refuses_other_features(tmp_path):
     labels = np.stack([np.arange(48) % 2, np.arange(48) // 2 % 2], axis=1)
     run = fit(folders.write_molecules(tmp_path / "ogb", labels=labels))
-    table = predict(run, tables.write(tmp_path / "new.csv", tables.molecules()[["smiles"]]))
+    table = predict(run.folder, tables.write(tmp_path / "n.csv", tables.molecules()[["smiles"]]))
     assert list(table)[:3] == ["smiles", "task_0_prediction", "task_0_probability_1"]
     with_labels = predict(run, "ogb")
     (tmp_path / "ogb/raw/graph-label.csv.gz").unlink()

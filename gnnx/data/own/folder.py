@@ -107,7 +107,7 @@ def find_nodes(nodes: Listing, table: Table, keys: Keys) -> np.ndarray:
                 f"{table.where(row)}: {str(keys[name][row])!r} in {name!r} is not a node{within}; "
                 "correct it, or add the node."
             )
-        ends.append(nodes.index[rows])
+        ends.append(nodes.places[rows])
     return np.stack(ends, axis=1)
 
 
@@ -165,7 +165,7 @@ def _assemble(
     order = np.lexsort((pd.factorize(ids, sort=True)[0], graph_of))
     nodes = Listing(node_keys, np.argsort(order))
     pairs = find_nodes(nodes, tables["edge"], edge_keys)
-    if len(ids) and _TOTAL.fullmatch(str(ids[-1])) and nodes.index[-1] not in pairs:
+    if len(ids) and _TOTAL.fullmatch(str(ids[-1])) and nodes.places[-1] not in pairs:
         raise ValueError(
             f"{tables['node'].where(len(ids) - 1)}: {ids[-1]!r} has no edge, and looks like a row "
             "of totals; remove it, or move it up if it is a node."

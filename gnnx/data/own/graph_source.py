@@ -62,7 +62,7 @@ class GraphsSource(OwnSource):
         if "node" not in columns:  # a run on a named set has no columns to go by
             names = graphs.feature_names(data, [], None)
             columns = graphs.feature_columns(names, training=np.empty(0), has_ids=True)
-        listings = (graphs.listings[level] for level in ("node", "edge", "graph"))
+        listings = graphs.listings["node"], graphs.listings["edge"], graphs.listings["graph"]
         return NewInput(graphs.with_features(data, columns), *listings)
 
 
@@ -123,7 +123,7 @@ def _labelled(graphs: Graphs, level: str, names: list[str], options: Options) ->
     if options.split_file:
         if level == "edge":
             raise ValueError("split_file cannot split edges: give them a column called split.")
-        return with_split_file(data, options.split_file, graphs.listings[level].index)
+        return with_split_file(data, options.split_file, graphs.listings[level].places)
     if given is not None:
         return parts.with_parts(data, given, origin)
     if level != "graph" and data.num_graphs >= _MANY_GRAPHS:

@@ -35,7 +35,7 @@ class Graphs:
             raise ValueError(f"{self.name} has no nodes: give it some.")
         src, dst, rows = undirected(src, dst, int(sizes.sum()))
         nodes = self.listings["node"]
-        ids = [*nodes.ids.values()][-1][np.argsort(nodes.index)]
+        ids = [*nodes.ids.values()][-1][np.argsort(nodes.places)]
         return with_node_ids(Dataset(self.name, "link", "rocauc", src, dst, sizes), ids), rows
 
     def given_parts(self, level: str) -> np.ndarray | None:

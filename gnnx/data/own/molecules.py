@@ -14,8 +14,10 @@ from gnnx.transforms.cache import Arrays, cached
 
 # Part of the cache key: raise it when the same SMILES would give other arrays.
 _VERSION = 1
-_ATOM_LISTS = ("atomic_num", "chirality", "degree", "formal_charge", "numH", "number_radical_e")
-_ATOM_LISTS += ("hybridization", "is_aromatic", "is_in_ring")
+_ATOM_LISTS = (
+    *("atomic_num", "chirality", "degree", "formal_charge", "numH", "number_radical_e"),
+    *("hybridization", "is_aromatic", "is_in_ring"),
+)
 _BOND_LISTS = ("bond_type", "bond_stereo", "is_conjugated")
 
 
@@ -28,7 +30,7 @@ def parse_molecules(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
         raise ValueError("Reading SMILES needs RDKit: install it with pip install 'gnnx[smiles]'.")
     import rdkit
 
-    key = [_VERSION, rdkit.__version__, with_scaffolds, "\0".join(smiles).encode()]
+    key = (_VERSION, rdkit.__version__, with_scaffolds, "\0".join(smiles).encode())
     return cached("molecules", key, lambda: _parse(smiles, with_scaffolds))
 
 
@@ -37,7 +39,9 @@ def scaffold_splits(scaffold: np.ndarray, count: int) -> Iterator[Split]:
     sizes, total = np.bincount(scaffold), len(scaffold)
     for attempt in range(count):
         ties = (
-            np.random.default_rng(attempt).permutation(len(sizes)) if attempt else range(len(sizes))
+            np.random.default_rng(attempt).permutation(len(sizes))
+            if attempt
+            else np.arange(len(sizes))
         )
         part_of, filled = np.full(len(sizes), 2), [0, 0]
         for group in np.lexsort((ties, sizes))[::-1].tolist():
@@ -55,7 +59,7 @@ def _parse(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
     from rdkit import Chem, rdBase
     from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-    options = Chem.SmilesParserParams()
+    options: Any = Chem.SmilesParserParams()
     options.parseName = False  # or "C CO" would be methane, named CO
     sizes, bond_counts = np.zeros((2, len(smiles)), np.int64)
     atoms, bonds, scaffolds = [np.empty((0, 9), np.int16)], [np.empty((0, 5), np.int32)], []

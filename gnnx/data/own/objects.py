@@ -62,10 +62,10 @@ class Objects(GraphsSource):
         split_table = tables["graph" if len(graphs) > 1 else "node"]
         split_table.columns.update(_listed_split(self.content, len(split_table), name))
 
-        def listing(level: str, index: np.ndarray, **ids: np.ndarray) -> Listing:
+        def listing(level: str, places: np.ndarray, **ids: np.ndarray) -> Listing:
             graph_ids = np.repeat(np.arange(len(graphs)), lengths[level])
             return Listing(
-                ({"graph_id": graph_ids} if len(graphs) > 1 or not ids else {}) | ids, index
+                ({"graph_id": graph_ids} if len(graphs) > 1 or not ids else {}) | ids, places
             )
 
         starts = offsets_of(sizes)[:-1]
@@ -225,7 +225,7 @@ def _listed_split(content: Any, count: int, name: str) -> Fields:
         lists = content.get_idx_split()
     else:
         lists = {word: getattr(content, f"{word}_idx", None) for word in PART_NAMES}
-    split = {PART_NAMES[k]: np.ravel(_array(v)) for k, v in lists.items() if v is not None}
+    split = {PART_NAMES[k]: np.ravel(np.asarray(v)) for k, v in lists.items() if v is not None}
     if not split:
         return {}
     if len(split) == len(PARTS):
