@@ -28,8 +28,10 @@ def scored(folder: Path) -> dict[str, Any]:
     from gnnx.train.checkpoint import FORMAT
 
     path = folder / "robustness.json"
-    if not path.exists():
+    if not (folder / "result.json").exists():
         reproduce.run(folder.name, "pretrain", folder)
+    trained = max(weights.stat().st_mtime for weights in folder.glob("*.safetensors"))
+    if not path.exists() or path.stat().st_mtime < trained:
         result = {"format": FORMAT} | compare_robustness({folder.name: folder})
         with atomic_write(path) as temporary:
             temporary.write_text(json.dumps(result), encoding="utf-8")

@@ -134,6 +134,11 @@ def test_a_model_with_one_output_has_two_classes(topics, tmp_path):
     assert result["accuracy"]["clean"] == 1 > 0.3 > result["accuracy"]["attacked"]
 
 
+def test_a_set_that_trains_on_pairs_by_default_is_attacked_on_its_nodes(tmp_path):
+    result = attack("communities", budget=1, out=tmp_path / "out", **QUICK).result
+    assert result["methods"]["nettack"]["flips"] == 4
+
+
 def test_a_victim_that_learned_nothing_is_pointed_out(topics, tmp_path):
     blank = replace(topics, node_features=Features(np.zeros((150, 1), np.float32)))
     assert "commonest class" in attack(blank, out=tmp_path / "out", **QUICK).summary()

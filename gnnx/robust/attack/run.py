@@ -109,7 +109,7 @@ def _open(
         return opened, {"dataset": opened.dataset.name, "victim": str(folder.resolve())}
     if dataset is None:
         raise ValueError("There is nothing to attack: give a data set, as in --dataset cora.")
-    loaded, stored = resolve(None, data | {"dataset": dataset}, kind=Config)
+    loaded, stored = resolve(None, data | {"dataset": dataset, "task": "node"}, kind=Config)
     classes_of(stored)
     prepared = for_task(stored, loaded)
     origin = {"dataset": loaded.dataset, "data": loaded.model_dump(include=set(DATA_SETTINGS))}
