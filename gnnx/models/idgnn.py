@@ -109,7 +109,7 @@ class IDGNN(Network):
 
         key = ("copies", self.settings.layers, self.marked, self.settings.width, in_one)
         blocks = structure.derived(key, plan) if keep else plan()
-        if len(blocks) == 1 or not (torch.is_grad_enabled() and x.requires_grad):
+        if len(blocks) == 1 or not (self.training and x.requires_grad):
             return torch.cat([self._run_block(x, inputs, cut) for cut in blocks])
         # Only the reentrant kind also frees a block's edges until the backward pass cuts it again.
         again = partial(checkpoint, self._run_block, use_reentrant=True)
@@ -118,14 +118,14 @@ class IDGNN(Network):
     def _blocks(self, cutter: Cutter, in_one: bool) -> Iterator[Callable[[], Copies]]:
         """Deal the copies into blocks that fit in memory, and yield what cuts each."""
         copies, structure = np.arange(len(cutter.requests.roots)), cutter.structure
-        if (stride := len(copies) // _SAMPLED_COPIES) > 1:
-            edges = stride * cutter.measure(copies[::stride].copy())[:, 1].sum()
-            if edges > MAX_EDGES:
+        # A sample comes first, so that a hopeless case is refused at once.
+        for stride in sorted({max(len(copies) // _SAMPLED_COPIES, 1), 1}, reverse=True):
+            sizes = cutter.measure(copies[::stride].copy())
+            if (edges := stride * sizes[:, 1].sum()) > MAX_EDGES:
                 raise MemoryError(
                     f"The coloured copies of {self.settings.model} would have about {edges:.1e} "
                     f"edges in one step, and the limit is {MAX_EDGES:.1e}: {_REMEDY}."
                 )
-        sizes = cutter.measure(copies)
         per_row = self.settings.width * self.settings.layers
         costs = (per_row, per_row // 4 if self.problem.edge_features else 4)
         shared = structure.num_nodes * costs[0] + len(structure.edges) * costs[1]

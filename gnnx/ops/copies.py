@@ -52,7 +52,8 @@ class Requests(NamedTuple):
         if hide:
             linked = edges.src.astype(np.int64) * count + edges.dst
             hides = np.isin(pairs @ (count, 1), linked) | np.isin(pairs @ (1, count), linked)
-        keys = np.where(hides, count + np.arange(len(pairs)), roots)
+        # Sorted by root, since a block of hidden edges alone would show in a batch norm's mean.
+        keys = roots * np.int64(len(pairs) + 1) + hides * np.arange(1, len(pairs) + 1)
         order = np.argsort(keys, kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         first, places = order[starts], np.empty_like(order)

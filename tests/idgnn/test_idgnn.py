@@ -12,6 +12,8 @@ from torch import nn
 
 from gnnx.dgl_compat import dgl
 from gnnx.models import MODELS, Architecture, Inputs, Model, Network, Problem, build_network, idgnn
+from gnnx.ops.copies import Requests
+from gnnx.structure import structure_of
 
 BACKBONES = ["gcn", "sage", "gat", "gin"]
 quick = settings(max_examples=8)
@@ -241,7 +243,7 @@ def test_outputs_depend_on_neither_numbering_nor_batch(model):
 @pytest.mark.parametrize("model", ["idgnn", "idgnn-plus"])
 @pytest.mark.parametrize("task", ["node", "link"])
 def test_blocks_change_neither_outputs_nor_gradients(monkeypatch, model, task):
-    network = network_for(task, model)
+    network = network_for(task, model).train()
     blocks = []
     network.colours[0].register_forward_hook(lambda *_: blocks.append(1))
 
@@ -257,6 +259,15 @@ def test_blocks_change_neither_outputs_nor_gradients(monkeypatch, model, task):
     parts = run()
     assert whole[0] == 1 and parts[0] > 2
     torch.testing.assert_close(parts[1:], whole[1:])
+
+
+def test_copies_that_hide_an_edge_lie_among_the_others():
+    structure = structure_of(inputs_from(nx.path_graph(4)).graph)
+    pairs = np.array([[2, 3], [0, 1], [2, 1], [0, 2], [2, 0], [0, 3]])
+    requests, places = Requests.of_pairs(structure, pairs, hide=True)
+    assert requests.roots.tolist() == [0, 0, 2, 2, 2]
+    assert requests.hides.tolist() == [False, True, False, True, True]
+    assert requests.targets[places].tolist() == pairs[:, 1].tolist()
 
 
 def test_copies_past_the_limit_are_refused():
