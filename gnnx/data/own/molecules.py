@@ -27,7 +27,7 @@ def parse_molecules(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
     `graph_sizes` has 0 for each of the others. `scaffold` numbers the scaffolds of those it reads.
     """
     if find_spec("rdkit") is None:
-        raise ValueError("Reading SMILES needs RDKit: install it with pip install 'gnnx[smiles]'.")
+        raise ValueError("Reading SMILES needs RDKit: install it with pip install rdkit.")
     import rdkit
 
     key = (_VERSION, rdkit.__version__, with_scaffolds, "\0".join(smiles).encode())
