@@ -112,7 +112,8 @@ def _open(
     loaded, stored = resolve(None, data | {"dataset": dataset, "task": "node"}, kind=Config)
     classes_of(stored)
     prepared = for_task(stored, loaded)
-    origin = {"dataset": loaded.dataset, "data": loaded.model_dump(include=set(DATA_SETTINGS))}
+    origin: dict[str, Any] = {"dataset": loaded.dataset}
+    origin["data"] = loaded.model_dump(include=set(DATA_SETTINGS))
     if victim is None:
         origin["seeds"] = seeds = config.seeds or _DEFAULT_SEEDS
         opened = gcn_victim(prepared, range(config.seed, config.seed + seeds))

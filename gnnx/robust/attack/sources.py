@@ -89,7 +89,7 @@ def run_victim(run: Run | PathLike, dataset: Any = None) -> Victim:
 
     is_local = config.model in _LOCAL_MODELS and not config.uses_kernels
     victim = Victim(
-        run.result["model"],
+        f"{run.result['method']}-{config.model}" if is_pretrained else config.model,
         for_task(stored, config),
         networks,
         lambda data: EncodedGraphs(data, config).whole,
