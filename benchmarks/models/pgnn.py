@@ -17,7 +17,8 @@ from gnnx.data import Dataset, load_dataset, undirected
 from gnnx.data.links import edge_pairs
 from gnnx.data.pair_space import non_edges
 from gnnx.dgl_compat import dgl
-from gnnx.models import Architecture, Inputs, Problem, build_network
+from gnnx.models import Architecture, Inputs, Problem
+from gnnx.models.pgnn import PGNN
 from gnnx.structure import simple_graph
 from gnnx.train.adam import Adam
 
@@ -96,9 +97,9 @@ class Steps:
         return Inputs(simple_graph(data.src, data.dst, data.graph_sizes, np.array([len(data.src)])))
 
     @cached_property
-    def ours(self) -> nn.Module:
-        sizes = {"layers": _LAYERS, "width": _WIDTH, "dropout": _DROPOUT, "norm": "none"}
-        return build_network(Architecture(model="pgnn", **sizes), Problem("link"))
+    def ours(self) -> PGNN:
+        settings = {"layers": _LAYERS, "width": _WIDTH, "dropout": _DROPOUT, "norm": "none"}
+        return PGNN(Architecture.model_validate({"model": "pgnn", **settings}), Problem("link"))
 
     @cached_property
     def theirs(self) -> PlainPGNN:

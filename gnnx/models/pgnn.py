@@ -43,7 +43,7 @@ class PGNN(BaseNetwork):
         if problem.of_pairs:
             self.head = DotHead(problem.outputs, _FIRST_SCALE)
         else:
-            self.stack.layers[-1].readout = None  # nothing reads its positions
+            self.stack.layers[-1].register_module("readout", None)  # nothing reads its positions
             depth = settings.post_layers or 1
             self.head = mlp_head(settings, self.stack.out_dim, problem.outputs, depth)
 

@@ -45,7 +45,7 @@ class _CentredCosine(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         x, cosines = ctx.saved_tensors
-        values, graph_of, rows = *ctx.operands[:2], ctx.pairs.by_src
+        (values, graph_of, _, _), rows = ctx.operands, ctx.pairs.by_src
         per_pair = (like(values, each, "gradients", len(cosines)) for each in (cosines, grad))
         grad_x = np.zeros(values.shape, values.dtype)
         bounds = chunk_bounds(len(x), x.shape[1], rows.indptr)

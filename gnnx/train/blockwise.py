@@ -31,7 +31,8 @@ class Blockwise:
 
     def sampled(self, network: Network, targets: np.ndarray, fanout: Sequence[int]) -> Tensor:
         """The outputs of distinct nodes, from a new sample of their neighbours."""
-        stack, states, edge_states = network.stack, [], None
+        stack, edge_states = network.stack, None
+        states: list[Tensor] = []
         for index, block in enumerate(self.neighbours.blocks(targets, fanout)):
             inputs = self._inputs(stack, block, with_nodes=not index)
             states = states or [_encoded(network, inputs)]
