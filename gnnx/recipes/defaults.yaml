@@ -77,6 +77,8 @@
   use: {batch_size: 1024}
 - when: {task: link, graphs: many, model: [gcn, sage, gat, gin, gatedgcn, ecc]}
   use: {target_folds: 5}
+- when: {task: link, dataset: [grid, communities], model: [gcn, sage, gat, gin, gatedgcn, ecc]}
+  use: {target_folds: 5}
 - when: {graphs: many}
   use: {pool_anchors: true}
 
