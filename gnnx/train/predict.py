@@ -169,7 +169,7 @@ def _averaged(run: Run, dataset: Dataset, targets: np.ndarray, show_progress: bo
         with torch.no_grad():
             outputs = finite(_outputs(network.eval(), graphs, targets, run.config))
         outputs = outputs.astype(np.float64)
-        if metric != "rmse":
+        if not predictions.is_regression(run.result):
             outputs = (
                 special.softmax(outputs, axis=1) if metric == "acc" else special.expit(outputs)
             )

@@ -16,12 +16,18 @@ _OWN_COLUMN = re.compile(rb"prediction|probability")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def is_regression(result: dict[str, Any]) -> bool:
+    """Whether a run's outputs are the predicted numbers themselves, and not logits."""
+    return result["metric"] == "rmse" or result["config"].get("link_loss") == "squared"
+
+
 def table_of(
     ids: dict[str, np.ndarray], values: np.ndarray, errors: dict[int, str], result: dict[str, Any]
 ) -> pd.DataFrame:
     """`values` has the probabilities or numbers of a run with this `result`, or NaN in `errors`."""
     metric, classes = result["metric"], list(result["classes"])
-    is_yes_or_no = not classes and values.shape[1] == 1 and metric != "rmse"
+    regression = is_regression(result)
+    is_yes_or_no = not classes and values.shape[1] == 1 and not regression
     columns: dict[str, np.ndarray] = {}
     if metric == "acc":
         classes = classes or [str(index) for index in range(values.shape[1])]
@@ -31,7 +37,7 @@ def table_of(
         columns["probability"] = values[:, 0]
     else:
         for (prefix, classes), own in zip(_targets(result, values.shape[1]), values.T, strict=True):
-            if metric == "rmse":
+            if regression:
                 columns[f"{prefix}prediction"] = own
                 continue
             columns[f"{prefix}prediction"] = np.array(classes, object)[(own > 0.5).astype(int)]
