@@ -1,7 +1,5 @@
 """Between the nodes and the graphs of a batch."""
 
-from typing import Literal
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -13,8 +11,8 @@ from gnnx.nn.basic import MLP, Activation
 from gnnx.structure import structure_of
 
 
-def pool(graph: dgl.DGLGraph, x: Tensor, how: Literal["mean", "sum"] = "mean") -> Tensor:
-    """Pool each graph's node states: (N, D) -> (graphs, D). A graph with no node gets zeros."""
+def pool(graph: dgl.DGLGraph, x: Tensor, how: str = "mean") -> Tensor:
+    """The "mean" or "sum" of each graph's states: (N, D) -> (graphs, D). No node gives zeros."""
     structure = structure_of(graph)
     total = ops.propagate(structure.membership, x)
     if known_name(how, ("mean", "sum"), "pooling") == "sum":
