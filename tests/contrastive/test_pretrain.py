@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from gnnx.data import Features
 from gnnx.models import MODELS
 from gnnx.recipes import read_recipe, recipe_names
 from gnnx.robust.contrastive import PretrainConfig, is_pretrained, load_pretrained, pretrain
-from gnnx.train import train
+from gnnx.train import Config, train
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.config import parse
 
@@ -195,3 +196,9 @@ def test_the_command_writes_a_run_that_resumes_and_is_never_overwritten(tmp_path
 def test_a_recipe_is_what_its_name_says(name):
     config = parse(read_recipe(name, "pretrain"), PretrainConfig)
     assert name == "-".join(filter(None, (config.dataset, config.method, config.centrality)))
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/pretraining.md").read_text(encoding="utf-8")
+    own = PretrainConfig.model_fields.keys() - Config.model_fields.keys()
+    assert [key for key in own if f"`{key}`" not in manual] == []

@@ -3,5 +3,5 @@ dataset: citeseer
 method: gca
 centrality: degree
 epochs: 200
-seeds: 3
+seeds: 1
 published: {result: "CiteSeer, GCA's probe (degree)"}

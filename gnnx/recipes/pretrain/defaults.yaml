@@ -7,7 +7,8 @@
         eval_every: 1000000}
 - when: {model: [graphsnn, "idgnn*"]}
   use: {backbone: gcn}
-- when: {dataset: communities}
+# These have one constant feature, which would leave only degrees to tell nodes apart.
+- when: {dataset: [communities, email, grid]}
   use: {node_vectors: true}
 
 - when: {dataset: [cora, citeseer, pubmed], split_file: none}
@@ -19,5 +20,7 @@
   use: {width: 512, embedding_width: 256, head_width: 256, lr: 0.001, batch_size: 20000,
         temperature: 0.7, edge_drop: [0.4, 0.1], feature_drop: [0.0, 0.2]}
 
+# GROC's settings are unpublished. These were chosen on Cora's validation nodes.
 - when: {method: groc}
-  use: {batch_size: 256, edge_drop: 0.05, edge_insert: 0.001}
+  use: {batch_size: 256, lr: 0.001, feature_drop: [0.3, 0.1], edge_drop: [0.05, 0.02],
+        edge_insert: [0.0, 0.002]}
