@@ -28,7 +28,7 @@ def run_protocol(dataset: Dataset, settings: Settings, report: Report) -> dict[s
             from brec import evaluator
         except ModuleNotFoundError:
             raise ModuleNotFoundError(
-                "BREC's protocol needs its authors' package: pip install 'gnnx[brec]'."
+                "BREC's protocol needs its authors' package: pip install brec torch-geometric."
             ) from None
 
         verdicts: dict[str, list[bool]] = {"isomorphic": [], "reliability": []}

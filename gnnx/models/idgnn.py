@@ -118,8 +118,9 @@ class IDGNN(Network):
     def _blocks(self, cutter: Cutter, in_one: bool) -> Iterator[Callable[[], Copies]]:
         """Deal the copies into blocks that fit in memory, and yield what cuts each."""
         copies, structure = np.arange(len(cutter.requests.roots)), cutter.structure
-        # A sample comes first, so that a hopeless case is refused at once.
-        for stride in sorted({max(len(copies) // _SAMPLED_COPIES, 1), 1}, reverse=True):
+        # Where the limit is within reach a sample comes first, to refuse a hopeless case at once.
+        at_risk = len(copies) * len(structure.edges) > MAX_EDGES
+        for stride in (len(copies) // _SAMPLED_COPIES + 1, 1) if at_risk else (1,):
             sizes = cutter.measure(copies[::stride].copy())
             if (edges := stride * sizes[:, 1].sum()) > MAX_EDGES:
                 raise MemoryError(
