@@ -13,3 +13,4 @@ lr: 0.005
 clip: 1
 schedule: constant
 averaging: 0
+link_loss: sampled

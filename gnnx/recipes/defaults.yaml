@@ -69,6 +69,14 @@
 - when: {dataset: ogbl-ddi}
   use: {width: 128, dropout: 0.3, skip: add, lr: 0.01, epochs: 20, batch_size: 32768,
         averaging: 0.99}
+- when: {task: link, link_loss: squared}
+  use: {post_layers: 0}
+- when: {dataset: ogbl-ddi, model: gcn}
+  use: {link_loss: squared}
+- when: {dataset: ogbl-ddi, link_loss: squared}
+  recipe: ddi-anchors
+- when: {dataset: ogbl-ddi}  # the recipe's seeds are for its published mean
+  use: {seeds: 1}
 - when: {task: [link, pair], backbone: gin}
   use: {norm: batch}
 - when: {task: [node, link, pair], graphs: many}
