@@ -40,7 +40,7 @@
   use: {model: gcn}
 - when: {task: [link, pair], dataset: [grid, communities, email]}
   use: {model: pgnn}
-- when: {task: [node, link, pair], model: [graphsnn, idgnn-fast]}
+- when: {task: [node, link, pair], model: [graphsnn, idgnn*]}
   use: {backbone: gcn}
 
 - when: {task: node}
@@ -100,3 +100,31 @@
   use: {dropout: 0.0}
 - when: {task: [link, pair], model: pgnn, dataset: [grid, communities, email]}
   use: {dropout: 0.0, anchor_copies: 4}
+
+- when: {task: node, model: [idgnn, idgnn-plus]}
+  use: {width: 64}
+- when: {task: [node, link, pair], model: [idgnn, idgnn-plus]}
+  use: {eval_every: 5}
+- when: {task: graph, model: idgnn-plus}
+  use: {layers: 3, width: 64}
+- when: {dataset: [scale-free-*, small-world-*]}
+  use: {model: idgnn, layers: 3, width: 32, post_layers: 2, norm: batch, skip: none, dropout: 0.0,
+        lr: 0.01, schedule: cosine, epochs: 80, batch_size: 8, eval_every: 5, clip: null,
+        identity_length: 10}
+- when: {dataset: [scale-free*clustering, small-world*clustering], model: idgnn, backbone: sage}
+  use: {aggregator: lstm, epochs: 50}  # a mean cannot count the root's neighbours
+- when: {dataset: [scale-free-graph-clustering, small-world-graph-clustering]}
+  use: {batch_size: 16, epochs: 60}
+- when: {dataset: [scale-free-paths, small-world-paths]}
+  use: {epochs: 10, batch_size: 2, eval_every: 1}
+- when: {dataset: [csl, exp, cexp]}
+  use: {model: idgnn-fast, layers: 2, width: 32, dropout: 0.0, lr: 0.005, epochs: 10,
+        batch_size: 32, eval_every: 2, walk_length: 10}
+- when: {dataset: [csl, exp, cexp], model: idgnn}
+  use: {layers: 6, width: 16, skip: none, post_layers: 2, lr: 0.01, batch_size: 16}
+- when: {dataset: [csl, exp, cexp], model: idgnn-plus}
+  use: {layers: 4, width: 16, lr: 0.01, batch_size: 16}
+- when: {dataset: csl}
+  use: {epochs: 80}
+- when: {dataset: csl, model: idgnn}
+  use: {layers: 8, epochs: 100}  # seven layers cannot tell two of the skips apart
