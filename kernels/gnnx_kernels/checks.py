@@ -2,14 +2,13 @@
 
 import math
 import numbers
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from gnnx_kernels.runtime.compiler import i64, kernel
 from gnnx_kernels.runtime.memory import read_only
 
-Device = Literal["cpu"]
 MAX_NODES = 2**31 - 1
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
@@ -35,9 +34,7 @@ def real_number(value: Any, name: str) -> float:
     return float(value)
 
 
-def check_placement(device: Any, threads: Any) -> None:
-    if device != "cpu" and str(device) != "cpu":
-        raise ValueError(f"The kernels cannot run on device {device!r}; pass device='cpu'.")
+def check_threads(threads: Any) -> None:
     if threads is not None:
         whole_number(threads, "threads", 1)
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels import csr, inputs
-from gnnx_kernels.checks import MAX_NODES, check_placement, check_range, id_array, whole_number
+from gnnx_kernels.checks import MAX_NODES, check_range, check_threads, id_array, whole_number
+from gnnx_kernels.devices import Device, choose, device_of
 from gnnx_kernels.runtime.memory import read_only, require_memory
 from gnnx_kernels.runtime.threads import run
 
@@ -31,6 +32,8 @@ class Graph:
         Each node's name in the file or NetworkX graph that it came from.
     graph_sizes : int array or None
         The node counts of the graphs in a file that held several.
+    device : str
+        ``"cpu"``, or ``"cuda:N"``, where the arrays are CuPy's.
     """
 
     indptr: np.ndarray
@@ -38,6 +41,7 @@ class Graph:
     directed: bool = False
     node_ids: np.ndarray | None = None
     graph_sizes: np.ndarray | None = None
+    device = "cpu"
     trusted: InitVar[bool] = False  # for the kernels' own use: skips the check of the indices
 
     def __post_init__(self, trusted: bool) -> None:
@@ -81,10 +85,14 @@ class Graph:
         """The graph with every edge turned round."""
         return as_graph(self.edges()[::-1], self.num_nodes, True) if self.directed else self
 
-    def to(self, device: str) -> "Graph":
-        """The graph on `device`, which must be ``"cpu"``."""
-        check_placement(device, None)
-        return self
+    def to(self, device: Device) -> "Graph":
+        """The graph on `device`. Kernels run there, and their results stay there."""
+        target = choose(device, "cpu")
+        if target == "cpu":
+            return self
+        from gnnx_kernels.cuda_graph import upload
+
+        return upload(self, target)
 
 
 def as_graph(x: GraphLike, num_nodes: int | None = None, directed: bool | None = None) -> Graph:
@@ -99,6 +107,7 @@ def as_graph(x: GraphLike, num_nodes: int | None = None, directed: bool | None =
         A square SciPy sparse matrix (the row is the source), a ``(src, dst)`` pair, a 2 x E edge
         index, a NetworkX graph, a ``DGLGraph``, a PyG ``Data`` or a `Graph`. NetworkX nodes
         labelled 0 to n - 1 keep their numbers; others are numbered in the graph's own order.
+        Arrays on a GPU give a graph on that GPU.
     num_nodes : int, optional
         By default the input's own count, or the largest id plus one. More adds isolated nodes.
     directed : bool, optional
@@ -120,19 +129,25 @@ def prepare(
     x: GraphLike,
     num_nodes: int | None,
     directed: bool | None,
-    device: Any = "cpu",
+    device: Device = None,
     threads: int | None = None,
 ) -> tuple[Graph, inputs.EdgeList | None]:
     """Check the arguments that all kernels share.
 
-    Returns the graph, which may borrow the caller's arrays, and the caller's edges, which are
-    None where they are the graph's own entries in order.
+    Returns the graph, which is on `device` and may borrow the caller's arrays, and the caller's
+    edges, which are None where they are the graph's own entries in order.
     """
-    check_placement(device, threads)
+    check_threads(threads)
     if num_nodes is not None:
         num_nodes = whole_number(num_nodes, "num_nodes", 0, MAX_NODES)
     if directed not in (None, True, False):
         raise TypeError(f"directed must be True or False, not {directed!r}.")
+    home = device_of(x)
+    device = choose(device, home)
+    if home != "cpu" or device != "cpu":
+        from gnnx_kernels.cuda_graph import place
+
+        return place(x, num_nodes, directed, home, device, threads)
     if isinstance(x, Graph):
         if directed in (None, x.directed) and num_nodes in (None, x.num_nodes):
             return x, None
@@ -209,14 +224,9 @@ def _sources(graph: Graph, dtype: np.dtype) -> np.ndarray:
     return read_only(np.arange(graph.num_nodes, dtype=dtype).repeat(graph.degrees()))
 
 
-def _from_edges(
-    edges: inputs.EdgeList, num_nodes: int | None, directed: bool
-) -> tuple[Graph, inputs.EdgeList | None]:
-    src, dst = edges.src, edges.dst
-    if edges.present is not None and not edges.present.all():
-        src, dst = read_only(src[edges.present]), read_only(dst[edges.present])
-    facts = csr.scan_edges(src, dst)
-    own = facts.high + 1 if edges.num_nodes is None else edges.num_nodes
+def count_nodes(edges: inputs.EdgeList, low: int, high: int, num_nodes: int | None) -> int:
+    """The graph's size, once the least and the greatest end of its edges are checked."""
+    own = high + 1 if edges.num_nodes is None else edges.num_nodes
     if own > MAX_NODES:
         raise ValueError(
             f"Node {own - 1} is past the limit of {MAX_NODES:,} nodes; number the nodes from 0, "
@@ -224,13 +234,28 @@ def _from_edges(
         )
     if num_nodes is None:
         num_nodes = own
-    check_range(facts.low, facts.high, min(own, num_nodes), "The edge list")
+    check_range(low, high, min(own, num_nodes), "The edge list")
     if num_nodes < own:
         raise ValueError(f"num_nodes is {num_nodes} but the graph has {own} nodes; leave it out.")
+    return num_nodes
+
+
+def _from_edges(
+    edges: inputs.EdgeList, num_nodes: int | None, directed: bool
+) -> tuple[Graph, inputs.EdgeList | None]:
+    src, dst = edges.src, edges.dst
+    if edges.present is not None and not edges.present.all():
+        src, dst = read_only(src[edges.present]), read_only(dst[edges.present])
+    facts = csr.scan_edges(src, dst)
+    num_nodes = count_nodes(edges, facts.low, facts.high, num_nodes)
     require_memory(12 * num_nodes + 16 * src.size, "The graph", "number its nodes without gaps")
     indptr, indices = csr.build(src, dst, num_nodes, facts, directed)
     graph = Graph(
-        indptr, indices, directed, edges.node_ids if num_nodes == own else None, trusted=True
+        indptr,
+        indices,
+        directed,
+        edges.node_ids if num_nodes == edges.num_nodes else None,
+        trusted=True,
     )
     in_order = not facts.descents and not facts.loops and (directed or not facts.imbalance)
     return graph, None if in_order and src is edges.src else edges

@@ -1,12 +1,15 @@
 """Recognise the forms that a graph may take, without importing the libraries that define them."""
 
 import sys
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gnnx_kernels.checks import id_array
+
+ReadIds = Callable[[Any, str], Any]
 
 FORMS = (
     "pass a square SciPy sparse matrix, a (src, dst) pair, a 2 x E edge index, a NetworkX graph, "
@@ -22,6 +25,11 @@ class EdgeList(NamedTuple):
     num_nodes: int | None = None
     present: np.ndarray | None = None  # false for a matrix's stored zeros
     node_ids: np.ndarray | None = None
+
+
+def loaded(module: str) -> Any:
+    """A module, or None if the caller never imported it."""
+    return sys.modules.get(module)
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:
@@ -42,12 +50,12 @@ def matrix_size(matrix: Any) -> int:
     return int(shape[0])
 
 
-def edge_list(graph: Any, directed: bool | None) -> EdgeList:
-    """The edges of any accepted form but a `Graph`."""
+def edge_list(graph: Any, directed: bool | None, ids: ReadIds = id_array) -> EdgeList:
+    """The edges of any accepted form but a `Graph`. `ids` checks the array for each end."""
     if isinstance(graph, tuple | list):
-        return _from_pair(graph)
-    if isinstance(graph, np.ndarray) or is_instance(graph, "torch", "Tensor"):
-        return _from_edge_index(graph)
+        return _from_pair(graph, ids)
+    if hasattr(graph, "__dlpack__"):  # an array of any library
+        return _from_edge_index(graph, None, ids)
     if is_sparse(graph):
         size, entries = matrix_size(graph), graph.tocoo(copy=False)
         return _edges(entries.row, entries.col, size)._replace(present=entries.data != 0)
@@ -55,22 +63,22 @@ def edge_list(graph: Any, directed: bool | None) -> EdgeList:
         if not graph.is_homogeneous:
             raise ValueError("The DGLGraph has several types; call dgl.to_homogeneous on it first.")
         src, dst = graph.edges()
-        return _edges(src, dst, graph.num_nodes())
+        return _edges(src, dst, graph.num_nodes(), ids)
     if is_instance(graph, "torch_geometric.data", "Data"):
-        return _from_pyg(graph)
+        return _from_pyg(graph, ids)
     if is_instance(graph, "networkx", "Graph"):
         return _from_networkx(graph, directed)
     raise TypeError(f"A {type(graph).__name__} is not a graph; {FORMS}.")
 
 
-def _edges(src: Any, dst: Any, num_nodes: int | None = None) -> EdgeList:
-    src, dst = id_array(src, "src"), id_array(dst, "dst")
+def _edges(src: Any, dst: Any, num_nodes: int | None = None, ids: ReadIds = id_array) -> EdgeList:
+    src, dst = ids(src, "src"), ids(dst, "dst")
     if src.size != dst.size:
         raise ValueError(f"src has {src.size} entries but dst has {dst.size}; they must pair up.")
     return EdgeList(src, dst, num_nodes)
 
 
-def _from_pair(pair: Any) -> EdgeList:
+def _from_pair(pair: Any, ids: ReadIds) -> EdgeList:
     if len(pair) != 2:
         raise ValueError(
             f"A sequence of {len(pair)} items is not a (src, dst) pair; turn a list of edges into "
@@ -81,22 +89,22 @@ def _from_pair(pair: Any) -> EdgeList:
             f"{pair} could be two edges or a (src, dst) pair; pass the pair as a tuple, "
             "which for a list of edges is tuple(zip(*edges))."
         )
-    return _edges(pair[0], pair[1])
+    return _edges(pair[0], pair[1], None, ids)
 
 
-def _from_edge_index(edge_index: Any, num_nodes: int | None = None) -> EdgeList:
-    array = np.asarray(edge_index)
+def _from_edge_index(edge_index: Any, num_nodes: int | None, ids: ReadIds) -> EdgeList:
+    array = np.asarray(edge_index) if ids is id_array else edge_index
     if array.ndim != 2 or len(array) != 2:
         raise ValueError(
-            f"An array of shape {array.shape} is not a 2 x E edge index; transpose an E x 2 array, "
-            f"wrap a dense adjacency matrix in scipy.sparse.csr_array, or {FORMS}."
+            f"An array of shape {tuple(array.shape)} is not a 2 x E edge index; transpose an "
+            f"E x 2 array, wrap a dense adjacency matrix in scipy.sparse.csr_array, or {FORMS}."
         )
-    return _edges(array[0], array[1], num_nodes)
+    return _edges(array[0], array[1], num_nodes, ids)
 
 
-def _from_pyg(data: Any) -> EdgeList:
+def _from_pyg(data: Any, ids: ReadIds) -> EdgeList:
     if data.edge_index is not None:
-        return _from_edge_index(data.edge_index, data.num_nodes)
+        return _from_edge_index(data.edge_index, data.num_nodes, ids)
     if "adj_t" in data or "adj" in data:
         raise ValueError("The Data has no edge_index; call this before ToSparseTensor.")
     return _edges((), (), data.num_nodes)

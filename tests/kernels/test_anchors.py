@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 import gnnx_kernels as gk
 from gnnx_kernels import anchors
-from tests.kernels import naive
+from tests.kernels.definitions import check_distances
 from tests.kernels.graphs import PATH, SHAPES, matrix, multigraphs
 
 METHODS = {
@@ -28,17 +28,8 @@ def method(request, monkeypatch):
 
 @given(multigraphs(), st.booleans(), st.none() | st.integers(0, 3), st.data())
 def test_distances_match_the_definition(method, scheduling, case, directed, max_hops, data):
-    n, src, dst = case
-    sets = data.draw(st.lists(st.lists(st.integers(0, n - 1), max_size=4), max_size=40))
-    distance, nearest = gk.anchor_distances(
-        (src, dst), sets, max_hops, num_nodes=n, directed=directed
-    )
-    assert distance.shape == nearest.shape == (n, len(sets))
-    assert distance.dtype == nearest.dtype == np.int32
-    arcs = naive.arcs_of(src, dst, directed)
-    for node, column in np.ndindex(distance.shape):
-        expected = naive.nearest_anchor(arcs, node, sets[column], max_hops)
-        assert (distance[node, column], nearest[node, column]) == expected
+    sets = data.draw(st.lists(st.lists(st.integers(0, case[0] - 1), max_size=4), max_size=40))
+    check_distances(case, sets, max_hops, directed)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import gnnx_kernels as gk
 from gnnx.dgl_compat import dgl
-from tests.kernels import naive
+from tests.kernels import gpu, naive
 from tests.kernels.graphs import PATH, TRIANGLE, matrix, multigraphs
 
 KERNELS = {
@@ -206,7 +206,7 @@ def broken(**arrays):
         ("graph.txt", {}, "str is not a graph"),
         (PATH, {"num_nodes": -1}, "num_nodes must be at least 0"),
         (PATH, {"threads": 0}, "threads must be at least 1"),
-        (PATH, {"device": "cuda"}, "device='cpu'"),
+        (PATH, {"device": "gpu"}, "must be 'cpu', 'cuda'"),
         (PATH, {"directed": "no"}, "True or False"),
     ],
 )
@@ -253,3 +253,28 @@ def test_bad_nodes_are_named(call, node):
 def test_bad_parameters_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_cuda_is_never_a_silent_run_on_the_cpu():
+    code = """
+import sys
+import gnnx_kernels as gk
+edges = [0], [1]
+print(sorted({"numba.cuda", "numba_cuda", "cupy"} & set(sys.modules)))
+for call in (
+    lambda: gk.anchor_distances(edges, [[0]], device="cuda"),
+    lambda: gk.closed_walks(edges, 2, device="cuda"),
+    lambda: gk.return_probabilities(edges, 2, device="cuda"),
+    lambda: gk.overlap_counts(edges, device="cuda:0"),
+    lambda: gk.structural_coefficients(edges, device="cuda"),
+    lambda: gk.as_graph(edges).to("cuda"),
+    lambda: gk.cycle_counts(edges, 3, device="cuda"),
+    lambda: gk.pair_distances(edges, [0], [1], device="cuda"),
+    lambda: gk.ego_networks(edges, 1, device="cuda"),
+):
+    try:
+        call()
+    except ValueError as error:
+        print("GPU" in str(error) and "pass device='cpu'" in str(error))
+"""
+    assert gpu.without_simulator(code).split() == ["[]", *["True"] * 9]

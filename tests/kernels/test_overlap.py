@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import gnnx_kernels as gk
 from gnnx_kernels import overlap
-from tests.kernels import naive
+from tests.kernels.definitions import check_coefficients, check_overlap
 from tests.kernels.graphs import SHAPES, edges_of, matrix, multigraphs
 
 
@@ -19,23 +19,12 @@ def method(request, monkeypatch):
 
 @given(multigraphs(12))
 def test_counts_match_the_definition(method, scheduling, case):
-    n, src, dst = case
-    triangles, cliques = gk.overlap_counts((src, dst), num_nodes=n)
-    arcs = naive.arcs_of(src, dst)
-    assert triangles.dtype == cliques.dtype == np.int64
-    expected = [naive.overlap(arcs, u, v) for u, v in zip(src, dst, strict=True)]
-    assert list(zip(triangles, cliques, strict=True)) == expected
+    check_overlap(case)
 
 
 @given(multigraphs(), st.sampled_from([0.5, 1, 2]), st.booleans())
 def test_coefficients_match_the_definition(scheduling, case, lam, normalize):
-    n, src, dst = case
-    arcs = naive.arcs_of(src, dst)
-    expected = [
-        naive.coefficient(arcs, *edge, lam, normalize) for edge in zip(src, dst, strict=True)
-    ]
-    result = gk.structural_coefficients((src, dst), lam, normalize, num_nodes=n)
-    np.testing.assert_allclose(result, expected, rtol=1e-13)
+    check_coefficients(case, lam, normalize)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

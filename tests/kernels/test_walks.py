@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import gnnx_kernels as gk
 from gnnx_kernels import layout, walks
-from tests.kernels import naive
+from tests.kernels.definitions import check_returns, check_walks
 from tests.kernels.graphs import PATH, SHAPES, edges_of, matrix, multigraphs
 
 SHORT_METHODS = {
@@ -38,13 +38,6 @@ def diagonals(operator, length):
     return np.column_stack(columns)
 
 
-def check_walks(case, length, directed):
-    n, src, dst = case
-    weights = dict.fromkeys(naive.arcs_of(src, dst, directed), 1)
-    result = gk.closed_walks((src, dst), length, num_nodes=n, directed=directed)
-    assert result.tolist() == [naive.power_diagonal(weights, v, length) for v in range(n)]
-
-
 @given(multigraphs(), st.integers(1, 4))
 def test_short_walks_match_the_definition(short_method, scheduling, case, length):
     check_walks(case, length, False)
@@ -57,11 +50,7 @@ def test_long_walks_match_the_definition(order, case, length, directed):
 
 @given(multigraphs(), st.integers(1, 7), st.booleans(), st.booleans())
 def test_returns_match_the_definition(order, case, length, directed, loops):
-    n, src, dst = case
-    arcs = naive.arcs_of(src, dst, directed) | {(v, v) for v in range(n) if loops}
-    expected = [naive.power_diagonal(naive.transitions(arcs), v, length) for v in range(n)]
-    result = gk.return_probabilities((src, dst), length, loops, num_nodes=n, directed=directed)
-    np.testing.assert_allclose(result, expected, rtol=1e-13)
+    check_returns(case, length, directed, loops)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

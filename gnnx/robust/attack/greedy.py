@@ -11,7 +11,7 @@ from gnnx.robust.attack import cpu
 from gnnx.robust.attack.flips import Attack, Flip, budget_for, neighbours
 from gnnx.robust.attack.state import AttackState
 from gnnx.robust.attack.surrogate import Surrogate
-from gnnx_kernels.checks import check_placement, node_array, real_number, whole_number
+from gnnx_kernels.checks import check_threads, node_array, real_number, whole_number
 
 PERTURBATIONS = ("edges", "features", "both")
 DEGREE_THRESHOLD = 0.004
@@ -71,7 +71,7 @@ def nettack(
     >>> [flip[:4] for flip in attack.flips]
     [('edge', 0, 4, True), ('edge', 0, 1, False)]
     """
-    check_placement("cpu", threads)
+    check_threads(threads)
     state = AttackState(surrogate, target, label)
     attackers = np.array([state.target])
     if influencers is not None:

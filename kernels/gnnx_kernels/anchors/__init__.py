@@ -1,14 +1,15 @@
 """Distances to anchor sets."""
 
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from gnnx_kernels import layout
 from gnnx_kernels.anchors import blocks, lanes, queues
-from gnnx_kernels.checks import MAX_NODES, Device, id_array, node_array, whole_number
+from gnnx_kernels.anchors.sets import flatten
+from gnnx_kernels.checks import MAX_NODES, whole_number
+from gnnx_kernels.devices import Device
 from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.runtime.memory import aligned, claim_pages, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
@@ -28,7 +29,7 @@ def anchor_distances(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +44,8 @@ def anchor_distances(
     max_hops : int, optional
         Anchors further than this are out of reach.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        Where to compute (by default where the graph is), and on how many CPU threads at most.
+        The result depends on neither, and is where the graph is.
     out : pair of arrays, optional
         Receives the result; memory maps will do.
 
@@ -61,29 +63,21 @@ def anchor_distances(
     """
     max_hops = MAX_NODES if max_hops is None else whole_number(max_hops, "max_hops", 0)
     graph = prepare(graph, num_nodes, directed, device, threads)[0]
-    anchors, offsets = _flatten(anchor_sets, graph.num_nodes)
+    max_hops = min(max_hops, MAX_NODES)
+    if not isinstance(anchor_sets, Iterable):
+        raise TypeError(f"anchor_sets must be a list of node lists, not {anchor_sets!r}.")
+    if graph.device != "cpu":
+        from gnnx_kernels.anchors import cuda
+
+        return cuda.anchor_distances(graph, list(anchor_sets), max_hops, out)
+    anchors, offsets = flatten(anchor_sets, graph.num_nodes)
     distance, nearest = result_arrays(out, 2, (graph.num_nodes, offsets.size - 1), np.int32)
     if out is None:
         claim_pages(distance, nearest, threads=threads)
     if distance.size:
         results = np.asarray(distance), np.asarray(nearest)
-        _search(graph, anchors, offsets, min(max_hops, MAX_NODES), results, threads)
+        _search(graph, anchors, offsets, max_hops, results, threads)
     return distance, nearest
-
-
-def _flatten(anchor_sets: Iterable[Any], num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """All the anchors in one checked array, and where each set starts."""
-    if not isinstance(anchor_sets, Iterable):
-        raise TypeError(f"anchor_sets must be a list of node lists, not {anchor_sets!r}.")
-    sets = [
-        anchors
-        if type(anchors) is np.ndarray and anchors.ndim == 1 and anchors.dtype.kind == "i"
-        else id_array(anchors, "Each anchor set")
-        for anchors in anchor_sets
-    ]
-    offsets = np.fromiter(accumulate(map(len, sets), initial=0), np.int64, len(sets) + 1)
-    anchors = node_array(np.concatenate(sets) if sets else (), num_nodes, "An anchor set")
-    return anchors.astype(np.uint32), offsets
 
 
 def _search(

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gnnx_kernels import layout, overlap, walks
-from gnnx_kernels.checks import Device, whole_number
+from gnnx_kernels.checks import whole_number
 from gnnx_kernels.cycles import cpu
+from gnnx_kernels.devices import Device, refuse_gpu
 from gnnx_kernels.graph import Graph, GraphLike, prepare_undirected
 from gnnx_kernels.runtime.memory import result_arrays
 from gnnx_kernels.runtime.threads import run
@@ -20,7 +21,7 @@ def cycle_counts(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -35,7 +36,7 @@ def cycle_counts(
         cycles are listed, which suits molecules and roads; a graph with over 10**12 paths to
         follow is refused.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        This kernel runs on the CPU only, on at most `threads` threads.
     out : array, optional
         Receives the result; a memory map will do.
 
@@ -50,6 +51,7 @@ def cycle_counts(
     [[2, 1], [1, 1], [2, 1], [1, 1]]
     """
     length = whole_number(length, "length", 3, MAX_LENGTH)
+    refuse_gpu("cycle_counts", graph, device)
     graph = prepare_undirected("cycle_counts", graph, num_nodes, directed, device, threads)[0]
     entries = graph.indices.size
     branching = graph.wedges / max(entries, 1) - 1

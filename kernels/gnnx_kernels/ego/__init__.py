@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gnnx_kernels.checks import MAX_NODES, Device, node_array, whole_number
+from gnnx_kernels.checks import MAX_NODES, node_array, whole_number
+from gnnx_kernels.devices import Device, refuse_gpu
 from gnnx_kernels.ego import cpu
 from gnnx_kernels.graph import Graph, GraphLike, edge_positions, prepare
 from gnnx_kernels.inputs import EdgeList
@@ -54,7 +55,7 @@ def ego_networks(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
 ) -> EgoNetworks:
     """Cut out the subgraph induced by the nodes within `hops` of each root.
@@ -68,7 +69,7 @@ def ego_networks(
     roots : int sequence, optional
         By default every node. Pass a part at a time where all would not fit in memory.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        This kernel runs on the CPU only, on at most `threads` threads.
 
     Examples
     --------
@@ -77,6 +78,7 @@ def ego_networks(
     ([0, 1, 2, 1, 3], [0, 2, 5], [0, 1, 0, 1, 1])
     """
     hops = min(whole_number(hops, "hops", 0), MAX_NODES)
+    refuse_gpu("ego_networks", graph, device)
     graph, edges = prepare(graph, num_nodes, directed, device, threads)
     if roots is None:
         roots = read_only(np.arange(graph.num_nodes))

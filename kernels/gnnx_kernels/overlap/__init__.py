@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gnnx_kernels.checks import Device, real_number
+from gnnx_kernels.checks import real_number
+from gnnx_kernels.devices import Device
 from gnnx_kernels.graph import Graph, GraphLike, edge_positions, prepare_undirected
 from gnnx_kernels.inputs import EdgeList
 from gnnx_kernels.overlap import local, oriented, weights
@@ -20,7 +21,7 @@ def overlap_counts(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -31,7 +32,8 @@ def overlap_counts(
     graph : GraphLike
         Read as a simple undirected graph; see `as_graph`. ``directed=True`` is refused.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        Where to compute (by default where the graph is), and on how many CPU threads at most.
+        The result depends on neither, and is where the graph is.
     out : pair of arrays, optional
         Receives the result; memory maps will do.
 
@@ -47,6 +49,10 @@ def overlap_counts(
     [1, 1, 1, 0]
     """
     graph, edges = prepare_undirected("overlap_counts", graph, num_nodes, directed, device, threads)
+    if graph.device != "cpu":
+        from gnnx_kernels.overlap import cuda
+
+        return cuda.overlap_counts(graph, edges, out)
     if edges is None:
         return count(graph, threads, out)
     triangles, cliques = result_arrays(out, 2, edges.src.shape, np.int64)
@@ -61,7 +67,7 @@ def structural_coefficients(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -96,10 +102,14 @@ def structural_coefficients(
     graph, edges = prepare_undirected(name, graph, num_nodes, directed, device, threads)
     if (lam + 1) * math.log2(graph.max_degree + 2) > 1000:
         raise ValueError(f"With lam={lam} the weights could pass the range of float64; lower it.")
+    nodes = np.arange(2.0, graph.max_degree + 3)
+    powers = nodes ** (lam - 1) / (nodes - 1)
+    if graph.device != "cpu":
+        from gnnx_kernels.overlap import cuda
+
+        return cuda.structural_coefficients(graph, edges, powers, bool(normalize), out)
     (result,) = result_arrays(out, 1, (graph.indices if edges is None else edges.src).shape, float)
     values = np.asarray(result) if edges is None else np.empty(graph.indices.size)
-    nodes = np.arange(2.0, graph.max_degree + 2)
-    powers = nodes ** (lam - 1) / (nodes - 1)
     sums = np.empty(graph.num_nodes)
     raw = graph.indptr, count(graph, threads), powers, values, sums
     run(weights.weigh, *raw, items=sums.size, cost=3 * values.size, threads=threads)

@@ -5,8 +5,14 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels.csr import row
-from gnnx_kernels.runtime.compiler import kernel, u32, u64
+from gnnx_kernels.runtime.compiler import inline, kernel, u32
 from gnnx_kernels.runtime.threads import claim, pending
+
+
+@inline
+def weight(triangles: Any, cliques: Any, powers: Any) -> Any:
+    """The raw weight of an edge, or of an array of them. `powers` is indexed by the triangles."""
+    return (1 + 2 * triangles + cliques) * powers[triangles]
 
 
 @kernel
@@ -18,14 +24,13 @@ def weigh(
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """The raw weights and their sum at each node. `powers` is indexed by an edge's triangles."""
+    """The raw weights and their sum at each node."""
     triangles, cliques = counts
     while pending(work):
         for node in claim(work):
             total = 0.0
             for edge in row(indptr, node):
-                edges = 1 + 2 * triangles[edge] + cliques[edge]
-                weights[edge] = edges * powers[u64(triangles[edge])]
+                weights[edge] = weight(triangles[edge], cliques[edge], powers)
                 total += weights[edge]
             sums[node] = total or 1.0  # a loop on an isolated node keeps its 0
 

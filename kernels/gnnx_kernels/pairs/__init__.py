@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gnnx_kernels import layout
-from gnnx_kernels.checks import Device, node_array
+from gnnx_kernels.checks import node_array
+from gnnx_kernels.devices import Device, refuse_gpu
 from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.pairs import cpu
 from gnnx_kernels.runtime.memory import result_arrays
@@ -20,7 +21,7 @@ def pair_distances(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -35,7 +36,7 @@ def pair_distances(
         Measure each pair as if its own edge were absent, so that a link model cannot read the
         answer from the distance. Other pairs' edges stay.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        This kernel runs on the CPU only, on at most `threads` threads.
     out : array, optional
         Receives the result; a memory map will do.
 
@@ -52,6 +53,7 @@ def pair_distances(
     """
     if hide_edge not in (True, False):
         raise TypeError(f"hide_edge must be True or False, not {hide_edge!r}.")
+    refuse_gpu("pair_distances", graph, device)
     graph = prepare(graph, num_nodes, directed, device, threads)[0]
     size = graph.num_nodes
     src, dst = node_array(src, size, "src"), node_array(dst, size, "dst")

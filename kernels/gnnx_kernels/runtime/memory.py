@@ -52,25 +52,34 @@ def result_arrays(
         if size > _ALWAYS_FITS:
             require_memory(size, f"The result ({' x '.join(f'{n:,}' for n in shape)})", USE_OUT)
         return tuple([(np.zeros if zeroed else np.empty)(shape, dtype) for _ in range(count)])
-    arrays = tuple(out) if isinstance(out, tuple | list) else (out,)
-    if len(arrays) != count or not all(_fits(array, shape, dtype) for array in arrays):
-        wanted = "a writable array" if count == 1 else f"a tuple of {count} writable arrays"
-        raise ValueError(
-            f"out must be {wanted} of shape {shape} and dtype {np.dtype(dtype)}, in C order."
-        )
-    if count > 1 and np.may_share_memory(*arrays):
-        raise ValueError("The arrays in out overlap; pass a separate one for each result.")
+    arrays = checked_out(
+        tuple(out) if isinstance(out, tuple | list) else (out,), count, shape, dtype
+    )
     if zeroed:
         for array in arrays:
             array.fill(0)
     return arrays
 
 
-def _fits(array: Any, shape: tuple[int, ...], dtype: type) -> bool:
+def checked_out(
+    arrays: tuple[Any, ...], count: int, shape: tuple[int, ...], dtype: type, library: Any = np
+) -> tuple[Any, ...]:
+    """The caller's `arrays`, if they are `library`'s and can take the result."""
+    if len(arrays) != count or not all(_fits(array, shape, dtype, library) for array in arrays):
+        wanted = "a writable array" if count == 1 else f"a tuple of {count} writable arrays"
+        raise ValueError(
+            f"out must be {wanted} of shape {shape} and dtype {np.dtype(dtype)}, in C order."
+        )
+    if count > 1 and library.may_share_memory(*arrays):
+        raise ValueError("The arrays in out overlap; pass a separate one for each result.")
+    return arrays
+
+
+def _fits(array: Any, shape: tuple[int, ...], dtype: type, library: Any) -> bool:
     return (
-        isinstance(array, np.ndarray)
+        isinstance(array, library.ndarray)
         and (array.shape, array.dtype) == (shape, dtype)
-        and array.flags.carray
+        and (array.flags.carray if library is np else array.flags.c_contiguous)
     )
 
 

@@ -1,17 +1,17 @@
 """The diagonals of matrix powers: closed walks and return probabilities."""
 
-import math
-
 import numpy as np
 
 from gnnx_kernels import layout
-from gnnx_kernels.checks import MAX_NODES, Device, whole_number
+from gnnx_kernels.checks import MAX_NODES, whole_number
 from gnnx_kernels.csr import position_type
+from gnnx_kernels.devices import Device
 from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run, run_serial
 from gnnx_kernels.walks import blocks, grouping, short
+from gnnx_kernels.walks.overflow import check_finite
 
 MAX_LENGTH = 1_000_000
 SMALL_TILE = 512  # up to this many nodes, the order that they come in is as good as any
@@ -23,7 +23,7 @@ def closed_walks(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -38,7 +38,8 @@ def closed_walks(
     length : int
         Longest walk, at least 1.
     device, threads
-        Where to compute, and on how many threads at most. The result depends on neither.
+        Where to compute (by default where the graph is), and on how many CPU threads at most.
+        The result depends on neither, and is where the graph is.
     out : array, optional
         Receives the result; a memory map will do.
 
@@ -55,19 +56,17 @@ def closed_walks(
     """
     length = whole_number(length, "length", 1, MAX_LENGTH)
     graph = prepare(graph, num_nodes, directed, device, threads)[0]
+    if graph.device != "cpu":
+        from gnnx_kernels.walks import cuda
+
+        return cuda.closed_walks(graph, length, out)
     (walks,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
     if length <= 4 and not graph.directed:
         short.fill(graph, np.asarray(walks), threads)
         return walks
     weight_types = (np.float64,) if graph.directed else (np.uint32, np.float64)
     _spread(graph, np.ones(graph.max_degree + 1), False, weight_types, np.asarray(walks), threads)
-    if length * math.log2(graph.max_degree + 1) > 1023:
-        finite = np.isfinite(walks.max(axis=0))
-        if not finite.all():
-            raise ValueError(
-                f"The counts pass the range of float64 at length {finite.argmin() + 1}; "
-                "use a shorter length, or return_probabilities."
-            )
+    check_finite(graph, length, lambda: walks.max(axis=0))
     return walks
 
 
@@ -78,7 +77,7 @@ def return_probabilities(
     *,
     num_nodes: int | None = None,
     directed: bool | None = None,
-    device: Device = "cpu",
+    device: Device = None,
     threads: int | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -106,9 +105,13 @@ def return_probabilities(
     if self_loops not in (True, False):
         raise TypeError(f"self_loops must be True or False, not {self_loops!r}.")
     graph = prepare(graph, num_nodes, directed, device, threads)[0]
-    (returns,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
     share = np.arange(float(self_loops), graph.max_degree + 1 + self_loops)
     share[1:] **= -1  # the first entry is right as it is: 1 with a loop, or else 0
+    if graph.device != "cpu":
+        from gnnx_kernels.walks import cuda
+
+        return cuda.return_probabilities(graph, length, share, bool(self_loops), out)
+    (returns,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
     _spread(graph, share, bool(self_loops), (np.float64,), np.asarray(returns), threads)
     return returns
 
