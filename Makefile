@@ -3,13 +3,15 @@ VENV ?= .venv
 PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	$$python -c 'import sys; assert (3, 11) <= sys.version_info < (3, 13)' 2>/dev/null \
 	&& echo $$python && break; done)
+PYTHONS ?= $(or $(shell for python in python3.11 python3.12; do \
+	$$python -c '' 2>/dev/null && echo $$python; done),$(PYTHON))
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
-TORCH := torch==2.13.0
 PEERS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 
-.PHONY: install peers test lint train bench bench-full bench-models reproduce check-kernels clean
+.PHONY: install peers test lint train bench bench-full bench-models reproduce
+.PHONY: docs notebooks dist check-install clean
 
 install: $(VENV)/.installed $(VENV)/.compiled
 
@@ -41,27 +43,31 @@ reproduce: install
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.robustness --runs runs/reproduce --page docs/robustness.md)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.planted)
 
-# Install the kernels alone in a fresh environment and run the README's example there.
-check-kernels:
-	folder=$$(mktemp -d) && trap 'rm -rf $$folder' EXIT \
-	&& $(PYTHON) -m venv $$folder && cp -r kernels $$folder/source \
-	&& $$folder/bin/python -m pip install --quiet $$folder/source \
-	&& $$folder/bin/python -I -m doctest README.md && echo "The README's example runs."
+docs: install
+	$(BIN)/mkdocs build --strict
+
+# The notebooks are stored without outputs. These copies get them.
+notebooks: install
+	rm -rf build/notebooks && mkdir -p build/notebooks && cp notebooks/*.ipynb build/notebooks
+	$(BIN)/jupyter-execute --inplace --timeout 300 build/notebooks/*.ipynb
+
+dist: install
+	rm -rf dist
+	$(BIN)/python -m build --quiet --outdir dist .
+	$(BIN)/python -m build --quiet --outdir dist kernels
+
+check-install: dist
+	for python in $(PYTHONS); do scripts/check-install $$python $(ARGS) || exit; done
 
 clean:
-	rm -rf $(VENV) build kernels/build
+	rm -rf $(VENV) build dist kernels/build
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "gnnx needs Python 3.11 or 3.12; pass PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
-# On Linux, PyPI's torch brings gigabytes of CUDA. Without a GPU, take the CPU build: from pip's
-# own sources if they have it, or else from PyTorch's index.
 $(VENV)/.installed: pyproject.toml setup.py | $(BIN)/python
-	@nvidia-smi >/dev/null 2>&1 \
-	|| $(PIP) '$(TORCH)+cpu' 2>/dev/null \
-	|| $(PIP) --retries 1 --no-deps --index-url https://download.pytorch.org/whl/cpu '$(TORCH)' \
-	|| echo "No CPU build of torch was found, so the default one is used."
+	@scripts/install-torch $(BIN)/python
 	$(PIP) --editable '.[dev]'
 	@touch $@
 
