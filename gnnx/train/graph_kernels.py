@@ -134,7 +134,7 @@ def _grakel(kernel: str) -> Any:
         import grakel
     except ImportError:
         raise ModuleNotFoundError(
-            f"{kernel}-svm needs GraKeL: install it with pip install 'gnnx[svm]'."
+            f"{kernel}-svm needs GraKeL: install it with pip install grakel."
         ) from None
     return grakel
 

@@ -127,9 +127,9 @@ def test_size_limits(kernel, sizes, excess):
         gram_matrices(kernel, dataset, np.arange(sum(sizes))[:, None])
 
 
-def test_without_grakel_the_error_names_the_extra(monkeypatch):
+def test_without_grakel_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "grakel", None)
-    with pytest.raises(ModuleNotFoundError, match=r"gnnx\[svm\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install grakel"):
         gram_matrices("wl", packed(GRAPHS), LABELS, 0)
 
 
