@@ -94,7 +94,8 @@ def main(
 
     console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 180)
     console.print(_data_line(data, sources), soft_wrap=True)
-    sections = sections or (SECTIONS if full and not graphs else ["peers"])
+    usual = ["peers"] if graphs or only_gnnx else ["peers", "gpu"]
+    sections = sections or (SECTIONS if full and not graphs else usual)
     plan = Plan(sources, full, tuple(jobs), tuple(graphs))
     run(plan, sections, results, stem, not only_gnnx, console)
     if results.failures():

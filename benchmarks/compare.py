@@ -16,7 +16,7 @@ from benchmarks.graphs import BenchGraph
 from benchmarks.isolation import Countdown, describe, isolated
 from benchmarks.jobs import Job
 from benchmarks.peers.base import Peer
-from benchmarks.peers.gpu import on_gpu
+from benchmarks.peers.gpu import GPU_KERNELS, on_gpu
 from benchmarks.timing import FEWEST_RUNS, Measurement, add_runs, measure, time_once
 
 COLD_SECONDS = 0.5  # a first sample quicker than this may be mostly lazy imports
@@ -162,7 +162,7 @@ def compare(job: Job, graph: BenchGraph, budget: Budget, with_peers: bool = True
     row, ours = time_gnnx(job, graph, arguments, budget)
     if row.ours.seconds is None:
         return row
-    if machine.why_no_gpu() is None:
+    if job.kernel in GPU_KERNELS and machine.why_no_gpu() is None:
         patient = replace(budget, limit=budget.gnnx_limit)
         row.gpu = time_peer(on_gpu(job), graph, arguments, ours, patient)
     for kind in job.peers:

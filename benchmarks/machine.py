@@ -4,11 +4,9 @@ import platform
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, cast
 
 import psutil
 
-import gnnx_kernels as gk
 from benchmarks.isolation import isolated
 from gnnx_kernels.runtime.threads import available_threads
 from gnnx_kernels.version import __version__
@@ -17,6 +15,9 @@ PACKAGES = (
     "numpy",
     "scipy",
     "numba",
+    "numba-cuda",
+    "cupy-cuda12x",
+    "cupy-cuda13x",
     "python-graphblas",
     "pyfglt",
     "orbit-count",
@@ -34,22 +35,27 @@ def threads() -> int:
 
 
 @cache
-def why_no_gpu() -> str | None:
-    """The reason that the kernels cannot be timed on a GPU, or None if they can."""
+def _find_gpu() -> tuple[str, str | None]:
+    """The card's name, or else the reason that there is none to time."""
 
-    def probe() -> list[str | None]:
-        from numba import cuda
-
-        if not cuda.is_available():
-            return ["no CUDA device was found"]
+    def probe() -> list[tuple[str, str | None]]:
         try:
-            gk.closed_walks(([0], [1]), 2, device=cast(Any, "cuda"))
+            from gnnx_kernels.runtime import cuda
+
+            cuda.find("cuda")
         except ValueError as error:
-            return [f"the kernels refuse it: {error}"]
-        return [None]
+            return [("", str(error).partition("; ")[0])]
+        if cuda.SIMULATED:
+            return [("", "NUMBA_ENABLE_CUDASIM is set")]
+        return [(cuda.xp.cuda.runtime.getDeviceProperties(0)["name"].decode(), None)]
 
     outcome = isolated(probe, seconds=120)
-    return outcome.failure or outcome.messages[0]
+    return ("", outcome.failure) if outcome.failure else outcome.messages[0]
+
+
+def why_no_gpu() -> str | None:
+    """The reason that the kernels cannot be timed on a GPU, or None if they can."""
+    return _find_gpu()[1]
 
 
 def _processor() -> str:
@@ -74,6 +80,6 @@ def describe() -> dict[str, str]:
     return {
         "Machine": f"{_processor()}, {memory:.0f} GB, {platform.system()}",
         "Threads": str(threads()),
-        "GPU": f"skipped: {why_no_gpu()}" if why_no_gpu() else "timed with device='cuda'",
+        "GPU": f"skipped: {why_no_gpu()}" if why_no_gpu() else _find_gpu()[0],
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
     }

@@ -18,6 +18,7 @@ from gnnx.names import known_name
 from gnnx.progress import progress_bar
 from gnnx.transforms import encodings
 from gnnx.transforms.cache import Arrays
+from gnnx_kernels.devices import choose, refuse_gpu
 from gnnx_kernels.runtime.memory import USE_OUT
 from gnnx_kernels.version import __version__
 
@@ -60,6 +61,7 @@ def precompute(
     out: str | os.PathLike[str],
     *,
     rows: bool = False,
+    device: str = "cpu",
     threads: int | None = None,
     file_options: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -77,6 +79,8 @@ def precompute(
     rows
         Name nodes by their position in ``node_ids``, in arrays called ``nearest_row``,
         ``src_row`` and ``dst_row``. By default ``nearest``, ``src`` and ``dst`` hold the ids.
+    device, threads
+        Where to compute, and on how many CPU threads at most.
     file_options
         Passed to `read_graph`, such as ``{"header": False}``.
     progress
@@ -95,6 +99,9 @@ def precompute(
     for name in given.keys() - accepted:
         takes = ", ".join(f"`{each}=`" for each in accepted)
         raise ValueError(f"The {kernel} kernel has no `{name}=`: it takes {takes}.")
+    if kernel == "cycles":
+        refuse_gpu("The cycles kernel", None, device)
+    device = choose(device, "cpu")
     path, out = Path(source).expanduser(), Path(out).expanduser()
     is_file = _is_graph_file(path) and (bool(file_options) or not is_smiles_table(path))
     _check_output(out, path, is_file)
@@ -112,7 +119,9 @@ def precompute(
         report(0, "computing")
         try:
             with gk.progress(report):
-                arrays = encoding.compute(data.graph, data.graph_sizes, threads)
+                arrays = encoding.compute(
+                    data.graph, data.graph_sizes, device=device, threads=threads
+                )
         except MemoryError as error:
             remedy = f"ask for fewer columns, or call the kernel from Python and {USE_OUT}"
             raise MemoryError(str(error).replace(USE_OUT, remedy)) from None

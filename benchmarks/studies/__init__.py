@@ -1,10 +1,10 @@
-"""The sections of a full run that time gnnx alone."""
+"""The sections of a full run beside the table of CPU peers."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from benchmarks.plan import Plan
-from benchmarks.studies import overhead, scaling, startup
+from benchmarks.studies import gpu, overhead, scaling, startup
 from benchmarks.verdicts import Record
 
 
@@ -16,6 +16,22 @@ class Study:
 
 
 STUDIES = {
+    "gpu": Study(
+        "On the GPU, with the data already there",
+        gpu.beside_peers,
+        {
+            "job": "Job",
+            "graph": "Graph",
+            "gnnx": "gnnx",
+            "upload": "To the GPU",
+            "download": "Back",
+            "cpu": f"On {gpu.CPU_THREADS} CPU threads",
+            "rival": "Against",
+            "peer": "Peer",
+            "rival_ratio": "Speed-up",
+            "targets": "Target",
+        },
+    ),
     "molecule": Study(
         "One call on one molecule",
         overhead.one_molecule,

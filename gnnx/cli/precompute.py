@@ -40,6 +40,9 @@ def precompute(
         bool,
         Option("--rows", help="Write nearest_row, src_row and dst_row in place of the file's ids."),
     ] = False,
+    device: Annotated[
+        str, Option(help="cpu, cuda or cuda:N. cycles runs on the CPU only.")
+    ] = "cpu",
     threads: Annotated[int | None, Option(help="Default: every available core.")] = None,
     header: Annotated[
         bool | None, Option(help="Edge lists: whether the first row names the columns.")
@@ -92,12 +95,14 @@ def precompute(
             normalize=normalize,
             directed=directed or None,
             rows=rows,
+            device=device,
             threads=threads,
             file_options={key: value for key, value in file_options.items() if value is not None},
             progress=True,
         )
     except ValueError as error:
-        raise ValueError(re.sub(r"`(\w+)=([^`]*)`", _as_flag, str(error))) from None
+        message = str(error).replace("device='cpu'", "--device cpu")
+        raise ValueError(re.sub(r"`(\w+)=([^`]*)`", _as_flag, message)) from None
     listing = ", ".join(f"{name} ({' x '.join(map(str, shape))})" for name, shape in shapes.items())
     print(f"Wrote {out}: {listing}")
 

@@ -19,8 +19,11 @@ class Encoding(ABC):
     """A kernel and its parameters."""
 
     @abstractmethod
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
-        """Run the kernel on `graph`, a union of graphs with `graph_sizes` nodes each."""
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
+        """Run the kernel on `graph`, a union of graphs with `graph_sizes` nodes each.
+
+        `placement` is the kernel's `device` and `threads`. The arrays are where the graph is.
+        """
 
     @property
     def repeatable(self) -> bool:
@@ -37,14 +40,14 @@ class Anchors(Encoding):
     seed: int | None = None
     directed: bool = False
 
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         distance, nearest = gk.anchor_distances(
             graph,
             self.anchor_sets(graph_sizes),
             max_hops=self.max_hops,
             directed=self.directed,
             num_nodes=_total(graph_sizes),
-            threads=threads,
+            **placement,
         )
         return {"distance": distance, "nearest": nearest}
 
@@ -63,13 +66,13 @@ class Walks(Encoding):
     length: int
     directed: bool = False
 
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         walks = gk.closed_walks(
             graph,
             self.length,
             directed=self.directed,
             num_nodes=_total(graph_sizes),
-            threads=threads,
+            **placement,
         )
         return {"walks": walks}
 
@@ -82,14 +85,14 @@ class Returns(Encoding):
     self_loops: bool = False
     directed: bool = False
 
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         returns = gk.return_probabilities(
             graph,
             self.length,
             self_loops=self.self_loops,
             directed=self.directed,
             num_nodes=_total(graph_sizes),
-            threads=threads,
+            **placement,
         )
         return {"returns": returns}
 
@@ -100,8 +103,8 @@ class Cycles(Encoding):
 
     length: int
 
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
-        cycles = gk.cycle_counts(graph, self.length, num_nodes=_total(graph_sizes), threads=threads)
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
+        cycles = gk.cycle_counts(graph, self.length, num_nodes=_total(graph_sizes), **placement)
         return {"cycles": cycles}
 
 
@@ -112,13 +115,13 @@ class Coefficients(Encoding):
     lam: float = 1.0
     normalize: bool = True
 
-    def compute(self, graph: Any, graph_sizes: np.ndarray, threads: int | None = None) -> Arrays:
+    def compute(self, graph: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         coefficients = gk.structural_coefficients(
             graph,
             lam=self.lam,
             normalize=self.normalize,
             num_nodes=_total(graph_sizes),
-            threads=threads,
+            **placement,
         )
         return {"coefficients": coefficients}
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 
 import gnnx_kernels as gk
 from gnnx.transforms import encodings
 from gnnx.transforms.cache import Arrays
+from gnnx_kernels.devices import Device, choose, device_of, working_on
 
 
 @dataclass(eq=False)
@@ -16,8 +18,21 @@ class Features:
 
     on_edges: ClassVar[bool] = False
     threads: int | None = field(default=None, kw_only=True, repr=False)
+    device: Device = field(default=None, kw_only=True, repr=False)
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
+    def tensors(
+        self, src: torch.Tensor, dst: torch.Tensor, graph_sizes: np.ndarray
+    ) -> dict[str, torch.Tensor]:
+        """The features, computed on `device` and put where the edges are."""
+        device = choose(self.device, device_of(src))
+        resident = src.is_cuda and device != "cpu"
+        edges = (src, dst) if resident else (src.cpu().numpy(), dst.cpu().numpy())
+        with working_on(device):
+            arrays = self._arrays(edges, graph_sizes, device=device, threads=self.threads)
+            convert: Any = torch.from_dlpack if resident else torch.from_numpy
+            return {name: convert(array).to(src.device) for name, array in arrays.items()}
+
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         raise NotImplementedError
 
 
@@ -59,11 +74,11 @@ class AnchorDistances(Features):
         ):
             raise ValueError(f"num_sets must be a positive integer or None, not {self.num_sets!r}.")
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         anchors = _FixedAnchors(self.copies, self.max_hops, self.seed, self.directed, self.num_sets)
-        result = anchors.compute(edges, graph_sizes, self.threads)
+        result = anchors.compute(edges, graph_sizes, **placement)
         distance, offset = result["distance"], result["nearest"]
-        offset -= np.arange(len(offset), dtype=offset.dtype)[:, None]
+        offset -= np.arange(len(offset), dtype=offset.dtype, like=offset)[:, None]
         offset *= distance >= 0
         return {self.name: distance, self.offset_name: offset}
 
@@ -81,9 +96,9 @@ class ClosedWalks(Features):
     directed: bool = field(default=False, kw_only=True)
     name: str = field(default="walks", kw_only=True)
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         encoding = encodings.Walks(self.length, self.directed)
-        walks = encoding.compute(edges, graph_sizes, self.threads)["walks"]
+        walks = encoding.compute(edges, graph_sizes, **placement)["walks"]
         return {self.name: _logarithm(walks) if self.log else walks}
 
 
@@ -99,9 +114,9 @@ class ReturnProbabilities(Features):
     directed: bool = field(default=False, kw_only=True)
     name: str = field(default="returns", kw_only=True)
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         encoding = encodings.Returns(self.length, self.self_loops, self.directed)
-        returns = encoding.compute(edges, graph_sizes, self.threads)["returns"]
+        returns = encoding.compute(edges, graph_sizes, **placement)["returns"]
         return {self.name: returns.astype(np.float32)}
 
 
@@ -117,8 +132,8 @@ class CycleCounts(Features):
     log: bool = field(default=False, kw_only=True)
     name: str = field(default="cycles", kw_only=True)
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
-        cycles = encodings.Cycles(self.length).compute(edges, graph_sizes, self.threads)["cycles"]
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
+        cycles = encodings.Cycles(self.length).compute(edges, graph_sizes, **placement)["cycles"]
         return {self.name: _logarithm(cycles) if self.log else cycles}
 
 
@@ -136,9 +151,9 @@ class StructuralCoefficients(Features):
     # PyG tells edge attributes by this prefix when a graph has as many edges as nodes.
     name: str = field(default="edge_coefficients", kw_only=True)
 
-    def arrays(self, edges: Any, graph_sizes: np.ndarray) -> Arrays:
+    def _arrays(self, edges: Any, graph_sizes: np.ndarray, **placement: Any) -> Arrays:
         encoding = encodings.Coefficients(self.lam, self.normalize)
-        coefficients = encoding.compute(edges, graph_sizes, self.threads)["coefficients"]
+        coefficients = encoding.compute(edges, graph_sizes, **placement)["coefficients"]
         return {self.name: coefficients.astype(np.float32)}
 
 

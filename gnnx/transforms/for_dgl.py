@@ -1,7 +1,6 @@
 """The transforms for DGL graphs. See `gnnx.transforms.features` for their parameters."""
 
 import numpy as np
-import torch
 
 from gnnx.dgl_compat import dgl
 from gnnx.transforms import features
@@ -20,12 +19,9 @@ class _Transform(features.Features, dgl.transforms.BaseTransform):
                 f"{type(self).__name__} takes a graph with one type of node and edge: "
                 "convert it with dgl.to_homogeneous, or transform it before sampling blocks."
             )
-        src, dst = graph.edges()
-        arrays = self.arrays((src.cpu().numpy(), dst.cpu().numpy()), _graph_sizes(graph))
+        tensors = self.tensors(*graph.edges(), _graph_sizes(graph))
         graph = graph.local_var()
-        store = graph.edata if self.on_edges else graph.ndata
-        for name, array in arrays.items():
-            store[name] = torch.from_numpy(array).to(src.device)
+        (graph.edata if self.on_edges else graph.ndata).update(tensors)
         return graph
 
 

@@ -28,10 +28,9 @@ class _Transform(features.Features, BaseTransform):
                 "convert HeteroData with to_homogeneous(), and use gnnx.transforms for DGL."
             )
         edge_index = _edge_index(data)
-        src, dst = edge_index.cpu().numpy()
         sizes = _graph_sizes(data)
-        for name, array in self.arrays((src, dst), sizes).items():
-            data[name] = torch.from_numpy(array).to(edge_index.device)
+        for name, tensor in self.tensors(edge_index[0], edge_index[1], sizes).items():
+            data[name] = tensor
             if hasattr(data, "_slice_dict"):
                 _record_slices(data, name, sizes, self.on_edges)
         return data
