@@ -10,15 +10,21 @@ PIP := $(BIN)/python -m pip install --quiet
 PEERS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 
-.PHONY: install peers test lint train bench bench-full bench-models reproduce
+.PHONY: install peers gpu test test-gpu lint train bench bench-full bench-models reproduce
 .PHONY: docs notebooks dist check-install clean
 
 install: $(VENV)/.installed $(VENV)/.compiled
 
 peers: install $(VENV)/.peers
 
+gpu: install
+	@! nvidia-smi >/dev/null 2>&1 || $(PIP) --editable '.[cuda]'
+
 test: install
 	$(BIN)/python -m pytest $(ARGS)
+
+test-gpu: gpu
+	$(BIN)/python -m pytest tests/kernels/test_cuda*.py tests/kernels/test_card.py $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -29,10 +35,10 @@ lint: install
 train: install
 	$(BIN)/gnnx train $(ARGS)
 
-bench: peers
+bench: peers gpu
 	$(BIN)/python -m benchmarks $(ARGS)
 
-bench-full: peers
+bench-full: peers gpu
 	$(BIN)/python -m benchmarks --full $(ARGS)
 
 bench-models: peers

@@ -48,6 +48,7 @@ nav:
       - Kernels: kernels.md
       - Transforms: transforms.md
       - Graph files: files.md
+      - GPU: gpu.md
   - Training:
       - Training: training.md
       - Data sets: data.md
