@@ -52,19 +52,16 @@ def tables(results: dict[str, dict[str, Any]]) -> str:
     lines = []
     for dataset, result in results.items():
         for attack, title in ATTACKS.items():
-            header = [
-                f"{DATASETS[dataset]}, {title}",
-                "All test nodes",
-                *result["budgets"],
-                "2 to 5",
-            ]
+            header = [f"{DATASETS[dataset]}, {title}", "Seeds", "All test nodes"]
+            header += [*result["budgets"], "2 to 5"]
             rows = [header, ["---"] * len(header)]
             for name, scores in result["models"].items():
                 curve = 100 * np.array(scores[attack])
                 means = [100 * np.mean(scores["test"]), *curve.mean(axis=1)]
                 strong = curve[2:].mean(axis=0)
                 spread = f" ± {strong.std(ddof=1):.1f}" if len(strong) > 1 else ""
-                rows.append([name, *(f"{m:.1f}" for m in means), f"{strong.mean():.1f}{spread}"])
+                cells = [*(f"{mean:.1f}" for mean in means), f"{strong.mean():.1f}{spread}"]
+                rows.append([name, str(len(strong)), *cells])
             lines += [*(f"| {' | '.join(map(str, row))} |" for row in rows), ""]
     return "\n".join(lines)
 

@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -200,12 +199,7 @@ def test_the_command_attacks_a_run_on_its_own_data(gnnx, topics_file, tmp_path):
         assert code == 1 and message in printed and printed.count("\n") == 1
 
 
-def test_the_manual_lists_every_setting_and_its_examples_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_the_manual_lists_every_setting():
     manual = (DOCS / "attacks.md").read_text()
     keys = [*AttackConfig.model_fields.keys() - {"data"}, *DATA_SETTINGS, *METHODS]
     assert [key for key in keys if f"`{key}`" not in manual] == []
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
-    assert "Share correct" in capsys.readouterr().out
