@@ -1,8 +1,8 @@
 """Map both import packages into one distribution; the rest is in pyproject.toml."""
 
-from setuptools import find_packages, setup
+from setuptools import find_namespace_packages, find_packages, setup
 
 setup(
-    packages=find_packages(include=["gnnx", "gnnx.*"]) + find_packages("kernels"),
+    packages=find_namespace_packages(include=["gnnx", "gnnx.*"]) + find_packages("kernels"),
     package_dir={"gnnx": "gnnx", "gnnx_kernels": "kernels/gnnx_kernels"},
 )
