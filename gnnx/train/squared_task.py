@@ -78,7 +78,8 @@ def sum_of_squares(
     x = x * weights.sqrt()[:, None]
     if len(graph_sizes) == 1:
         columns = x.T.contiguous()
-        squares = ops.linear(columns, columns).square()
+        with ops.precision("float32"):  # the terms of head's two signs nearly cancel
+            squares = ops.linear(columns, columns).square()
     else:
         is_node = torch.arange(int(graph_sizes.max())) < graph_sizes[:, None]
         padded = x.new_zeros(*is_node.shape, x.shape[1]).masked_scatter(is_node[..., None], x)
