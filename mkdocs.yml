@@ -54,6 +54,7 @@ nav:
       - Data sets: data.md
       - Your own data: own-data.md
       - Tasks: tasks.md
+      - Link prediction: links.md
       - Experiments: experiments.md
       - Neighbour sampling: sampling.md
       - Several processes: distributed.md
