@@ -24,7 +24,7 @@ test: install
 	$(BIN)/python -m pytest $(ARGS)
 
 test-gpu: gpu
-	$(BIN)/python -m pytest tests/kernels/test_cuda*.py tests/kernels/test_card.py $(ARGS)
+	$(BIN)/python -m pytest tests/kernels/test_cuda*.py tests/kernels/test_card.py tests/gpu $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -50,7 +50,7 @@ reproduce: install
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.planted)
 
 docs: install
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 # The notebooks are stored without outputs. These copies get them.
 notebooks: install

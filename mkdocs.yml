@@ -21,7 +21,6 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - pymdownx.escapeall
-  - pycon # the doctests in docstrings
 
 plugins:
   - search
@@ -30,6 +29,7 @@ plugins:
         python:
           paths: [., kernels]
           options:
+            extensions: [scripts/manual_hooks.py]
             docstring_style: numpy
             docstring_section_style: list
             show_root_heading: true
@@ -54,9 +54,10 @@ nav:
       - Data sets: data.md
       - Your own data: own-data.md
       - Tasks: tasks.md
-      - Link prediction: links.md
+      - Links by least squares: links.md
       - Experiments: experiments.md
       - Neighbour sampling: sampling.md
+      - Training on a GPU: gpu-training.md
       - Several processes: distributed.md
   - Models:
       - Models: models.md

@@ -6,11 +6,22 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import griffe
 from mkdocs.structure.files import File, Files
 
 _ROOT = Path(__file__).parents[1]
 _PAGES = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
 _COMMANDS = "<!-- commands -->"
+
+
+class FencedDoctests(griffe.Extension):
+    """Markdown would take a doctest with no Examples heading for a quotation."""
+
+    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+        if obj.docstring:
+            doctest = r"\n\n(>>> .*?)(?=\n\n|\Z)"
+            fenced = r"\n\n```pycon\n\1\n```"
+            obj.docstring.value = re.sub(doctest, fenced, obj.docstring.value, flags=re.DOTALL)
 
 
 def on_files(files: Files, config: Any) -> Files:

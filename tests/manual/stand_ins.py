@@ -18,6 +18,7 @@ def write_named_sets(root):
     folders.write_links(root / "ogb/ogbl_ddi")
     for name in ("cora", "citeseer", "pubmed"):
         folders.write_planetoid(root / "planetoid", name)
+    tables.write_npz(root / "npz/polblogs.npz")
     for name in ("MUTAG", "PROTEINS", "ENZYMES", "IMDB-BINARY"):
         tables.write_tu(root / "tu" / name, name)
 

@@ -94,7 +94,7 @@ def test_the_examples_run(page, scratch):
             example = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), line)
             assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
             names = example.globs
-        elif language in ("sh", ""):
+        elif language in ("sh", "bash", ""):
             for words in pages.commands(code):
                 run_command(words)
         else:
