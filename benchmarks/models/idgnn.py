@@ -50,7 +50,7 @@ class Epochs:
 
     @cached_property
     def task(self) -> Task:
-        config, dataset = resolve("clustering-idgnn-gcn", self.settings)
+        config, dataset = resolve("clustering-idgnn-gcn", self.settings, kind=Config)
         return make_task(dataset, config, False)
 
     @cached_property

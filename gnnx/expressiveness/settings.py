@@ -10,7 +10,7 @@ from gnnx.models import Architecture
 from gnnx.models.architecture import named
 from gnnx.train.config import Config, checked_keys, parse
 
-# Sums of sines stay apart where sums of ReLUs coincide, and a sum pools more than a mean does.
+# Sums of sines stay apart where sums of ReLUs coincide. Means and normalised weights lose counts.
 _DEFAULTS = {
     "model": "idgnn-plus",
     "layers": 6,
@@ -18,6 +18,7 @@ _DEFAULTS = {
     "norm": "none",
     "activation": "sine",
     "pooling": "sum",
+    "normalize": False,
     "walk_length": 10,
     "return_length": 10,
     "identity_length": 10,

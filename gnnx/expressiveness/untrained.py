@@ -35,7 +35,7 @@ class Trial:
         self.graphs = relabelled(dataset, np.tile(graphs, 3), np.random.default_rng(seed))
 
     def of_wl(self) -> dict[str, Any]:
-        return self.count(colour_classes(self.graphs)[:, None].astype(np.float64))
+        return self.count(colour_classes(self.graphs)[:, None])
 
     def of_network(self, settings: Settings, report: Report) -> dict[str, Any]:
         graphs, count = encoded(self.graphs, settings), self.graphs.num_graphs
@@ -50,16 +50,22 @@ class Trial:
         return self.count(np.vstack(outputs))
 
     def count(self, outputs: np.ndarray) -> dict[str, Any]:
-        """Two graphs are told apart if any output differs by more than the threshold."""
+        """Two graphs are told apart if any output differs by more than their threshold."""
         first, second, third = np.split(outputs, 3)
-        # Where every sum comes out the same, the last digit is still no evidence.
-        last_digit = np.spacing(np.abs(first).max())
-        threshold = MARGIN * float(max(_gaps(first, second).max(), last_digit))
-        facts = {"threshold": threshold, "control": int((_gaps(first, third) > threshold).sum())}
+        # Dense graphs round far worse than sparse ones, so each category has its own threshold.
+        kinds = np.repeat(BREC_CATEGORIES, 2) if self.name == "brec" else np.zeros(len(first))
+        thresholds = {
+            kind: _threshold(first[kinds == kind], second[kinds == kind]) for kind in set(kinds)
+        }
+        each = np.vectorize(thresholds.get)(kinds)
+        facts = {"threshold": float(each.max()), "control": int((_gaps(first, third) > each).sum())}
         if self.name in _IN_PAIRS:
-            return tally(self.name, _gaps(first[::2], first[1::2]) > threshold) | facts
+            counts = tally(self.name, _gaps(first[::2], first[1::2]) > each[::2])
+            for kind, part in counts.get("categories", {}).items():
+                part["threshold"] = thresholds[kind]
+            return counts | facts
         tree, pairs = KDTree(first), len(first) * (len(first) - 1) // 2
-        alike = (int(tree.count_neighbors(tree, threshold, p=np.inf)) - len(first)) // 2
+        alike = (int(tree.count_neighbors(tree, each[0], p=np.inf)) - len(first)) // 2
         return {"separated": pairs - alike, "pairs": pairs} | facts
 
 
@@ -73,6 +79,14 @@ def tally(name: str, apart: np.ndarray) -> dict[str, Any]:
         }
         counts["missed"] = np.flatnonzero(~apart).tolist()
     return counts
+
+
+def _threshold(outputs: np.ndarray, again: np.ndarray) -> float:
+    if outputs.dtype.kind == "i":
+        return 0.0
+    # Where every sum comes out the same, the last digit is still no evidence.
+    last_digit = np.spacing(np.abs(outputs).max())
+    return MARGIN * float(max(_gaps(outputs, again).max(), last_digit))
 
 
 def _gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -146,7 +146,7 @@ class IDGNN(Network):
         def colour(index: int, heard: Tensor) -> Tensor:
             return heard.index_add(0, roots, self.colours[index](heard.index_select(0, roots)))
 
-        by_edge = {
+        by_edge: dict[str, Any] = {
             name: _take(values, copies.edge_ids)
             for name in ("edge_features", "edge_weight")
             if (values := getattr(inputs, name)) is not None

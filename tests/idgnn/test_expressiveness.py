@@ -85,7 +85,7 @@ def test_wl_reads_node_features():
         ({"model": "gin", "encodings": "walks"}, 1, 0),
         ({"model": "idgnn-fast"}, 1, 0),
         ({"model": "idgnn"}, 1, 0),
-        ({"model": "graphsnn", "normalize": False}, 1, 1),
+        ({"model": "graphsnn"}, 1, 1),
         ({"model": "idgnn-plus"}, 1, 1),
         ({"model": "pgnn"}, 0, 0),
     ],
@@ -116,6 +116,15 @@ def test_brec_is_counted_by_category():
         "CFI": (100, 100),
     }
     assert counts["separated"] == 250 and counts["missed"][:2] == [0, 2]
+
+
+def test_one_noisy_category_hides_no_pair_of_another():
+    trial = Trial(packed("brec", [RING]), seed=0)
+    first = np.tile([[0.0], [1.0]], (400, 1))
+    noise = np.where(np.repeat(BREC_CATEGORIES, 2) == "Regular", 0.1, 1e-9)[:, None]
+    counts = trial.count(np.vstack([first, first + noise, first]))
+    assert (counts["separated"], counts["threshold"]) == (260, pytest.approx(10))
+    assert counts["categories"]["CFI"]["threshold"] == pytest.approx(1e-7)
 
 
 def test_a_run_on_csl_writes_every_model_side_by_side(tmp_path):
