@@ -18,8 +18,9 @@ BLOCK_PRODUCTS = 1 << 28  # cuSPARSE needs scratch for every product of a call
 def _torch_matrix(graph: BenchGraph, values: np.ndarray, device: str) -> Any:
     import torch
 
-    arrays = map(torch.from_numpy, (graph.matrix.indptr, graph.matrix.indices, values))
-    return torch.sparse_csr_tensor(*arrays, size=graph.matrix.shape).to(device)
+    matrix = graph.matrix
+    indptr, indices, entries = map(torch.from_numpy, (matrix.indptr, matrix.indices, values))
+    return torch.sparse_csr_tensor(indptr, indices, entries, matrix.shape).to(device)
 
 
 def level_products(graph: BenchGraph, device: str, anchor_sets: list[Any]) -> Callable[[], Any]:

@@ -19,7 +19,8 @@ class _Transform(features.Features, dgl.transforms.BaseTransform):
                 f"{type(self).__name__} takes a graph with one type of node and edge: "
                 "convert it with dgl.to_homogeneous, or transform it before sampling blocks."
             )
-        tensors = self.tensors(*graph.edges(), _graph_sizes(graph))
+        src, dst = graph.edges()
+        tensors = self.tensors(src, dst, _graph_sizes(graph))
         graph = graph.local_var()
         (graph.edata if self.on_edges else graph.ndata).update(tensors)
         return graph

@@ -32,7 +32,7 @@ class CudaGraph(Graph):
         return f"{super().__repr__()[:-1]}, device={self.device!r})"
 
     @cached_property
-    def max_degree(self) -> int:  # type: ignore[override]
+    def max_degree(self) -> int:
         with cuda.on(self.device):
             return int(self.degrees().max()) if self.num_nodes else 0
 

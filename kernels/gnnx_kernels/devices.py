@@ -12,10 +12,12 @@ _NAME = re.compile(r"cpu|cuda(:\d+)?")
 
 def device_of(value: Any) -> str:
     """``"cpu"``, or ``"cuda:N"`` for an array, a graph or a pair of arrays on a GPU."""
-    if isinstance(value, tuple | list):
-        return device_of(value[0]) if len(value) == 2 else "cpu"
     device = getattr(value, "device", None)
+    if type(device) is str:  # NumPy's arrays and a `Graph`: the usual case, and a quick one
+        return device
     if device is None:
+        if isinstance(value, (tuple, list)):
+            return device_of(value[0]) if len(value) == 2 else "cpu"
         edge_index = getattr(value, "edge_index", None)
         return "cpu" if edge_index is None else device_of(edge_index)
     name = str(device)
@@ -31,8 +33,10 @@ def choose(device: Device, home: str) -> str:
     name = str(device)
     if not _NAME.fullmatch(name):
         raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
-    if name == "cpu" or (name == "cuda" and home != "cpu"):
-        return name if name == "cpu" else home
+    if name in ("cpu", home):
+        return name
+    if name == "cuda" and home != "cpu":
+        return home
     from gnnx_kernels.runtime import cuda
 
     return cuda.find(name)

@@ -137,13 +137,14 @@ def prepare(
     Returns the graph, which is on `device` and may borrow the caller's arrays, and the caller's
     edges, which are None where they are the graph's own entries in order.
     """
-    check_threads(threads)
+    if threads is not None:
+        check_threads(threads)
     if num_nodes is not None:
         num_nodes = whole_number(num_nodes, "num_nodes", 0, MAX_NODES)
     if directed not in (None, True, False):
         raise TypeError(f"directed must be True or False, not {directed!r}.")
     home = device_of(x)
-    device = choose(device, home)
+    device = home if device is None else choose(device, home)
     if home != "cpu" or device != "cpu":
         from gnnx_kernels.cuda_graph import place
 

@@ -71,5 +71,5 @@ def cuda():
     """The CUDA runtime. The simulator polls its threads, which wastes less if turns are short."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(2e-5)
-    yield gpu.load()
+    yield gpu.runtime
     sys.setswitchinterval(interval)

@@ -1,13 +1,13 @@
 """Where ``device="cuda"`` runs in these tests: on a card, or else in Numba's simulator.
 
-Importing this makes the choice, so it must come before anything imports ``numba.cuda``.
+Importing this makes the choice for the whole process, before any test has run.
 """
 
-import importlib.util
 import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -22,21 +22,19 @@ def _has_card():
     return bool(listing) and "GPU 0" in listing.stdout and not hidden
 
 
-SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1" or not _has_card()
-needs_cuda = pytest.mark.skipif(
-    importlib.util.find_spec("numba_cuda") is None, reason="numba-cuda is not installed"
-)
-needs_card = pytest.mark.skipif(SIMULATED, reason="there is no GPU")
-
-
-def load():
-    """The CUDA runtime. The setting is put back, so that child processes do not simulate."""
+def _load():
+    """The CUDA runtime. The setting is put back, as Numba's CPU compiler shares it."""
     before, config.ENABLE_CUDASIM = config.ENABLE_CUDASIM, int(SIMULATED)
-    try:
-        from gnnx_kernels.runtime import cuda
-    finally:
-        config.ENABLE_CUDASIM = before
+    from gnnx_kernels.runtime import cuda
+
+    config.ENABLE_CUDASIM = before
     return cuda
+
+
+SIMULATED = bool(config.ENABLE_CUDASIM) or not (find_spec("cupy") and _has_card())
+runtime = _load() if find_spec("numba_cuda") else None
+needs_cuda = pytest.mark.skipif(runtime is None, reason="numba-cuda is not installed")
+needs_card = pytest.mark.skipif(SIMULATED, reason="there is no GPU, or no CuPy")
 
 
 def without_simulator(code, **options):

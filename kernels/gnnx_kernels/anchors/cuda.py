@@ -8,7 +8,6 @@ for each set; their tag is the hops. Then one block of threads takes each set th
 remaining levels in a single launch, with a queue. The host never asks whether a level was empty.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -133,9 +132,9 @@ def anchor_distances(graph: CudaGraph, sets: list[Any], max_hops: int, out: Any)
     return results
 
 
-def _flatten(sets: Iterable[Any], graph: CudaGraph) -> tuple[Array, np.ndarray]:
+def _flatten(sets: list[Any], graph: CudaGraph) -> tuple[Array, np.ndarray]:
     """`flatten` for sets that may be on the device. The offsets stay on the host."""
-    name, device, sets = "Each anchor set", graph.device, list(sets)
+    name, device = "Each anchor set", graph.device
     homes = set(map(device_of, sets))
     if homes <= {"cpu"}:
         anchors, offsets = flatten(sets, graph.num_nodes)

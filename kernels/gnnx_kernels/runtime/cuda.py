@@ -197,6 +197,8 @@ def view(array: Any) -> Array:
     """Any library's array on a GPU as one of `xp`, without a copy, ready on the current stream."""
     if isinstance(array, xp.ndarray):
         return array
+    if hasattr(array, "as_tensor"):  # PyG's index types only wrap their memory
+        array = array.as_tensor()
     with on(device_of(array)):  # torch exports from its current device only
         return xp.from_dlpack(array)
 

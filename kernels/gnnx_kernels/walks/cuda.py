@@ -178,7 +178,7 @@ def _walkers(sources: Array, bytes_each: int) -> int:
 def _in_tiles(graph: CudaGraph, problem: Any, result: Array) -> Array:
     """Fill the rows of small tiles (see `layout.tiles`), and return the other nodes."""
     size, src, dst = graph.num_nodes, graph.sources(), graph.indices
-    spans = xp.zeros(size + 1, np.int64)  # its running sum: the edges that pass before each node
+    spans = xp.zeros(size + 1, np.int32)  # its running sum: the edges that pass before each node
     xp.add.at(spans[1:], xp.minimum(src, dst), 1)
     xp.add.at(spans[1:], xp.maximum(src, dst), -1)
     is_cut = xp.cumsum(spans) == 0
