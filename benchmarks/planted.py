@@ -10,8 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from gnnx.data import Dataset, load_dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.planted import MOTIFS
-from gnnx.train import train
-from gnnx.train.hidden_graphs import draw_hidden_graphs
+from gnnx.train import draw_hidden_graphs, train
 from gnnx.train.results import shown
 
 

@@ -44,7 +44,8 @@ class KroneckerRWNN(nn.Module):
         )
 
     def forward(self, graph: dgl.DGLGraph) -> Tensor:
-        x, z, sizes = self.embed(graph.ndata["x"]).sigmoid(), self.features, graph.batch_num_nodes()
+        x, sizes = self.embed(graph.ndata["x"]).sigmoid(), graph.batch_num_nodes()
+        z: Tensor = self.features
         hidden = z.new_zeros(len(z), z.shape[1], z.shape[1])
         hidden[:, self.pairs[0], self.pairs[1]] = self.theta.relu()
         hidden = hidden + hidden.mT
@@ -68,7 +69,7 @@ class Epochs:
 
     @cached_property
     def task(self) -> Task:
-        config, dataset = resolve(self.recipe, self.settings)
+        config, dataset = resolve(self.recipe, self.settings, kind=Config)
         return make_task(dataset, config, False)
 
     @cached_property
@@ -149,8 +150,12 @@ def descend(optimizer: torch.optim.Optimizer, losses: Iterable[Tensor]) -> None:
 def contests() -> list[Contest]:
     recipes = {name: recipe for name, recipe in _RECIPES.items() if has_data(f"tu/{name}")}
     recipes = recipes or {"planted-grid": "planted-rwnn"}
-    return [
+    chosen = [
         Epochs(recipe, {"dataset": data} | settings).contest(f"RWNN epoch, {size}", data)
         for data, recipe in recipes.items()
         for size, settings in _SIZES.items()
     ]
+    if has_data("tu/DD"):  # graphs seven times as large, on which a step's fixed cost is small
+        large = Epochs("proteins-rwnn", {"dataset": "DD"})
+        chosen.append(large.contest("RWNN epoch, as in the PROTEINS recipe", "DD"))
+    return chosen

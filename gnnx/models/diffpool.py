@@ -61,7 +61,8 @@ class DiffPool(GraphNetwork):
         if self.training:
             squares = degrees(structure, None if weight is None else weight.square(), x.dtype)
             sizes = torch.from_numpy(np.maximum(structure.graph_sizes, 1))
-            link = _link_loss(pool(inputs.graph, squares[:, None], "sum")[:, 0], *moments, sizes)
+            squares = pool(inputs.graph, squares[:, None], "sum")[:, 0]
+            link = _link_loss(squares, moments[0], moments[1], sizes)
             a1 = coarse / coarse.amax(dim=(1, 2), keepdim=True).clamp(min=1)
             link1 = _link_loss(a1.square().sum((1, 2)), s1.mT @ s1, s1.mT @ a1 @ s1, a1.shape[1])
             entropy = -(s * log_s).sum() / max(len(s), 1) - (s1 * log_s1).sum(dim=2).mean()

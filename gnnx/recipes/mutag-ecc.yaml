@@ -20,5 +20,5 @@ published:
   deviation: 0.062
   source: RWNN
   reason: >-
-    MUTAG has no published folds, so gnnx draws its own. A fold tests 19 graphs and validates on 17,
-    and the settings behind the published figures are not known.
+    gnnx's ECC reads the bond types and has no coarsening between layers, so it is not the published
+    network. The folds are gnnx's own too.

@@ -2,6 +2,7 @@
 
 from gnnx.models.own import WholeModel
 from gnnx.train.config import Config
+from gnnx.train.hidden_graphs import draw_hidden_graphs
 from gnnx.train.predict import predict
 from gnnx.train.report import report
 from gnnx.train.results import Run, load_run
@@ -13,6 +14,7 @@ __all__ = [
     "Run",
     "Sweep",
     "WholeModel",
+    "draw_hidden_graphs",
     "load_run",
     "predict",
     "report",

@@ -3,14 +3,12 @@
 import math
 import os
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from gnnx.files import atomic_write
 from gnnx.models.rwnn import RWNN
-from gnnx.plots import figure
 from gnnx.train.checkpoint import FORMAT
 from gnnx.train.results import Run, load_run
 
@@ -50,7 +48,7 @@ def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> 
         raise ValueError(
             f"{run.folder} has no network {network}: choose from 0 to {len(run.networks) - 1}."
         )
-    kernel = run.networks[network].get_submodule("kernel")
+    kernel = cast(RWNN, run.networks[network]).kernel
     adjacency = kernel.adjacency().detach().numpy()
     if out.suffix.lower() == ".npz":
         with atomic_write(out) as path, path.open("wb") as file:
@@ -62,6 +60,8 @@ def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> 
 
 
 def _draw(adjacency: np.ndarray, out: Path, title: str) -> None:
+    from gnnx.plots import figure  # Matplotlib is slow to import
+
     if len(adjacency) > _MAX_DRAWN:
         raise ValueError(
             f"A picture holds {_MAX_DRAWN} hidden graphs, not {len(adjacency)}: export them to an "
@@ -78,13 +78,15 @@ def _draw(adjacency: np.ndarray, out: Path, title: str) -> None:
             _draw_one(axes, weights / (heaviest or 1))
 
 
-def _draw_one(axes: Axes, weights: np.ndarray) -> None:
+def _draw_one(axes: Any, weights: np.ndarray) -> None:
     """Nodes go clockwise from the top, in the order of B's rows."""
+    from matplotlib.collections import LineCollection
+
     angles = np.linspace(0, 2 * np.pi, len(weights), endpoint=False)
     places = np.stack([np.sin(angles), np.cos(angles)], axis=1)
     edges = np.argwhere(np.triu(weights) > 0)
     widths = 0.2 + 3.5 * weights[tuple(edges.T)]
-    axes.add_collection(LineCollection(places[edges], linewidths=widths, colors="0.3"))
+    axes.add_collection(LineCollection(list(places[edges]), linewidths=widths, colors="0.3"))
     axes.scatter(*places.T, s=min(70, 900 / len(weights)), zorder=2)
     axes.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect="equal")
     axes.set_axis_off()
