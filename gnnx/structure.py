@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from gnnx.dgl_compat import dgl
 from gnnx_kernels.runtime import jit
@@ -22,6 +23,30 @@ class Rows(NamedTuple):
     edge: np.ndarray
 
 
+class Ends:
+    """One end of each edge, on a device: its id among `count` rows."""
+
+    def __init__(self, ids: Tensor, count: int) -> None:
+        self.ids, self.count = ids, count
+
+    @cached_property
+    def groups(self) -> tuple[Tensor, Tensor]:
+        """The edges in the order of this end, and where each row's start."""
+        ids, order = self.ids.sort(stable=True)
+        return order, torch.searchsorted(ids, torch.arange(self.count, device=ids.device))
+
+
+EACH: Any = None  # in place of `Ends`: edge e has row e
+
+
+class Links(NamedTuple):
+    """A `Pattern` on a device. `live` is 0 on the edges that are padding."""
+
+    src: Ends
+    dst: Ends
+    live: Tensor | None = None
+
+
 class Pattern:
     """Edges from `num_src` rows to `num_dst` rows: nodes to nodes, nodes to graphs, and so on."""
 
@@ -34,9 +59,19 @@ class Pattern:
         self.dst = checked_ids(dst, num_dst, "destination id")
         self.num_src = num_src
         self.num_dst = num_dst
+        self._links: dict[torch.device, Links] = {}
 
     def __len__(self) -> int:
         return len(self.src)
+
+    def on(self, device: torch.device) -> Links:
+        """The edges as tensors, which are sent to each device once."""
+        if device not in self._links:
+            src, dst = (tensor_on(ids, device) for ids in (self.src, self.dst))
+            if device.type != "cpu":
+                src, dst = src.long(), dst.long()
+            self._links[device] = Links(Ends(src, self.num_src), Ends(dst, self.num_dst))
+        return self._links[device]
 
     @cached_property
     def by_dst(self) -> Rows:
@@ -111,6 +146,16 @@ class Structure:
         shares = (src != dst) / repeats[group]
         return None if (shares == 1).all() else shares
 
+    def degrees_like(self, x: Tensor) -> Tensor:
+        """`in_degree`, in the type and on the device of `x`."""
+        return self.derived(
+            ("degrees", x.dtype, x.device), lambda: torch.tensor(self.in_degree).to(x)
+        )
+
+    def divisors_on(self, device: torch.device) -> Tensor:
+        """What turns sums over graphs into means: a column of their sizes, each at least 1."""
+        return tensor_on(np.maximum(self.graph_sizes, 1), device)[:, None]
+
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once, for all the layers and steps that see this graph."""
         if key not in self._derived:
@@ -156,6 +201,11 @@ def simple_graph(
     graph.set_batch_num_edges(torch.as_tensor(edge_counts, dtype=graph.idtype))
     _known[graph] = graph._graph, structure
     return graph
+
+
+def tensor_on(array: Any, device: torch.device) -> Tensor:
+    """An array as a tensor. On the CPU the two share their memory."""
+    return torch.from_numpy(array).to(device)
 
 
 def checked_ids(ids: np.ndarray, limit: int, kind: str, lowest: int = 0) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The processes that train together under torchrun. For one process, nothing here does anything."""
+"""The processes that train together under torchrun, and the device of each.
+
+For one process, the collective operations here do nothing.
+"""
 
 import os
 from collections.abc import Iterator
@@ -9,8 +12,33 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
+from gnnx.names import known_name
+
 T = TypeVar("T")
+DEVICES = ("cpu", "cuda")
 _joined = False
+
+
+def device(name: str) -> torch.device:
+    """This process's "cpu" or "cuda". Under torchrun, the local rank's GPU is made current."""
+    if known_name(name, DEVICES, "device") == "cpu":
+        return torch.device("cpu")
+    if not torch.backends.cuda.is_built():
+        raise ValueError(
+            f"torch {torch.__version__} was built without CUDA: install a build that has it, "
+            "or use --device cpu."
+        )
+    if not torch.cuda.is_available():
+        raise ValueError("No CUDA GPU with a working driver was found: use --device cpu.")
+    if "LOCAL_RANK" in os.environ:
+        index, count = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+        if index >= count:
+            raise ValueError(
+                f"Each process needs a GPU of its own, and this machine has {count}: "
+                f"use --nproc-per-node {count}."
+            )
+        torch.cuda.set_device(index)
+    return torch.device("cuda", torch.cuda.current_device())
 
 
 @contextmanager
@@ -22,7 +50,9 @@ def joined() -> Iterator[None]:
         return
     is_ours = not distributed.is_initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1
     if is_ours := is_ours and "RANK" in os.environ:
-        distributed.init_process_group("gloo")
+        # Tensors go by the backend of their device. NCCL starts only when one is on a GPU.
+        has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")
     _joined = distributed.is_initialized()
     try:
         yield
@@ -65,7 +95,7 @@ def mean(total: Tensor, count: Tensor | int) -> Tensor:
     """This rank's loss, such that the average over ranks is the mean over the whole batch."""
     count = torch.as_tensor(count)
     if size() > 1:
-        count = summed(count.to(total.dtype)) / size()
+        count = summed(count.to(total)) / size()
     return total / count.clamp(min=1 / size())
 
 
@@ -89,7 +119,7 @@ class _Sum(torch.autograd.Function):
 def batch_norm(x: Tensor, norm: torch.nn.BatchNorm1d) -> Tensor:
     """Normalise by the rows of all ranks. torch's SyncBatchNorm does this on GPUs only."""
     assert norm.running_mean is not None and norm.running_var is not None and norm.momentum
-    sums = summed(torch.cat([x.sum(dim=0), x.new_tensor([len(x)])]))
+    sums = summed(torch.cat([x.sum(dim=0), x.new_full((1,), len(x))]))
     if (count := int(sums[-1].detach())) < 2:
         average, variance = norm.running_mean, norm.running_var
     else:

@@ -120,14 +120,14 @@ class Molecules(Job):
         for kind in (DglGIN, PygGIN):
             model = self.model(kind).double()
             model.dropout.p = 0
-            _copy_gin(ours, model)
+            copy_gin(ours, model)
             found, _ = model(next(iter(kind.loader(molecules(self.data, chosen), batch_size=16))))
             found.square().sum().backward()
             gradient = torch.cat([table.weight.grad for table in model.atoms.tables])
             assert_close((found, gradient), (outputs, ours.encoder.embed.table.grad))
 
 
-def _copy_gin(ours: Any, theirs: Any) -> None:
+def copy_gin(ours: Any, theirs: Any) -> None:
     """Only the weights that start at random: norms and eps start the same."""
     embeddings = [(ours.encoder.embed, theirs.atoms)]
     linears = [(ours.head[0], theirs.head)]

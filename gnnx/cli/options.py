@@ -36,7 +36,7 @@ Encodings = Annotated[
 ]
 Epochs = Annotated[int | None, option("N", "Passes over the training data.")]
 Seeds = Annotated[int | None, option("N", "How many runs to average.")]
-Device = Annotated[Text, option("NAME", "Where to run: cpu.")]
+Device = Annotated[Text, option("NAME", "Where to run: cpu or cuda.")]
 Assignments = Annotated[
     list[str] | None, option("KEY=VALUE", "Any other setting. May be repeated.", "--set")
 ]

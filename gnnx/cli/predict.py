@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from gnnx.cli.options import Text, option
+from gnnx.cli.options import Device, Text, option
 
 
 def predict(
@@ -22,11 +22,12 @@ def predict(
     graph: Annotated[
         Text, option("NAME_OR_PATH", "The graph that the pairs lie in. Default: the run's own.")
     ] = None,
+    device: Device = None,
 ) -> None:
     """Apply a run to new molecules, graphs, nodes or pairs, and write the predictions as CSV."""
     from gnnx.train.predict import predict as apply
 
-    table = apply(run, data, out, graph=graph)
+    table = apply(run, data, out, graph=graph, device=device or "cpu")
     failed = int(table["error"].notna().sum()) if table.columns[-1] == "error" else 0
     without = f", of which {failed:,} have an error and no prediction" if failed else ""
     print(f"Wrote {out}: {len(table):,} rows{without}")

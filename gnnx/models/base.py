@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gnnx import ops
 from gnnx.models.architecture import Architecture
 from gnnx.models.inputs import Inputs, Problem
 
@@ -42,9 +43,13 @@ class BaseNetwork(nn.Module):
         self.scaling = Scaling(problem.encodings)
         self.targets = Scaling(problem.outputs)
 
+    @property
+    def device(self) -> torch.device:
+        return self.targets.std.device
+
     def predict_nodes(self, inputs: Inputs, ids: np.ndarray) -> Tensor:
         """The outputs of these nodes. A network that can skip the others overrides this."""
-        return self(inputs).index_select(0, torch.from_numpy(ids))
+        return ops.take(self(inputs), ids)
 
     def score_pairs(self, states: Any, pairs: np.ndarray) -> Tensor:
         """A row of outputs for each row (u, v) of `pairs`."""

@@ -48,7 +48,7 @@ class DGCNN(GraphNetwork):
         structure, x = structure_of(inputs.graph), self.encode(inputs)
         z, states = x.double(), []
         weight = checked_weight(structure, inputs.edge_weight, z)
-        degree = 1 + degrees(structure, weight, z.dtype)[:, None]
+        degree = 1 + degrees(structure, weight, z)[:, None]
         for layer in self.layers:
             z = layer(z)
             z = ops.propagate(structure.edges, z, weight=weight, base=z)
@@ -70,7 +70,7 @@ def sort_pool(graph: dgl.DGLGraph, x: Tensor, count: int) -> Tensor:
     """
     structure = structure_of(graph)
     sizes, owner = structure.graph_sizes, structure.membership.dst
-    keys = [-key.detach().float().numpy() for key in (x.sum(dim=1), x[:, -1])]
+    keys = [-key.detach().float().cpu().numpy() for key in (x.sum(dim=1), x[:, -1])]
     order = np.lexsort([*keys, owner])
     rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[owner]
     kept = rank < count

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -41,7 +40,7 @@ class DiffPool(GraphNetwork):
     def describe(self, inputs: Inputs) -> Tensor:
         structure, x = structure_of(inputs.graph), self.encode(inputs)
         edges, weight = structure.edges, checked_weight(structure, inputs.edge_weight, x)
-        degree = degrees(structure, weight, x.dtype).clamp(min=1)[:, None]
+        degree = degrees(structure, weight, x).clamp(min=1)[:, None]
 
         def sparse_mean(states: Tensor) -> Tensor:
             return ops.propagate(edges, states, weight=weight) / degree
@@ -59,8 +58,8 @@ class DiffPool(GraphNetwork):
         z2 = self.embed[2](_dense_mean(s1.mT @ coarse @ s1), s1.mT @ z1)
 
         if self.training:
-            squares = degrees(structure, None if weight is None else weight.square(), x.dtype)
-            sizes = torch.from_numpy(np.maximum(structure.graph_sizes, 1))
+            squares = degrees(structure, None if weight is None else weight.square(), x)
+            sizes = structure.divisors_on(x.device)[:, 0]
             squares = pool(inputs.graph, squares[:, None], "sum")[:, 0]
             link = _link_loss(squares, moments[0], moments[1], sizes)
             a1 = coarse / coarse.amax(dim=(1, 2), keepdim=True).clamp(min=1)

@@ -7,6 +7,7 @@ from gnnx import ops
 from gnnx.models.architecture import Architecture
 from gnnx.models.inputs import Inputs, Problem
 from gnnx.nn import Activation, CategoryEmbedding, Linear
+from gnnx.structure import structure_of
 
 
 class Projection(nn.Module):
@@ -63,8 +64,8 @@ class NodeEncoder(nn.Module):
         if self.embed is not None:
             x = self.embed(inputs.node_features)
         elif inputs.nodes is None or len(self.vectors) == 1:
-            x = (self.rate * self.vectors).expand(inputs.graph.num_nodes(), -1)
+            x = (self.rate * self.vectors).expand(structure_of(inputs.graph).num_nodes, -1)
         else:
-            x = self.rate * self.vectors.index_select(0, torch.from_numpy(inputs.nodes))
+            x = self.rate * ops.take(self.vectors, inputs.nodes)
         x = ops.norm_relu_dropout(x, relu=False, dropout=self.dropout if self.training else 0)
         return self.mlp(x if self.project is None else x + self.project(encodings))

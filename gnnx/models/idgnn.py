@@ -17,7 +17,7 @@ from gnnx.models.inputs import Inputs, Problem
 from gnnx.models.network import Network, mlp_head
 from gnnx.nn import Activation, Linear
 from gnnx.ops.copies import Copies, Cutter, Requests
-from gnnx.structure import structure_of
+from gnnx.structure import structure_of, tensor_on
 from gnnx_kernels.runtime.memory import require_memory
 
 # A block of copies holds about this many state values, over all layers, or as many as the graph.
@@ -83,13 +83,13 @@ class IDGNN(Network):
         """For each row (v, u) of `pairs`, u's state in the copy in which v is coloured."""
         structure = structure_of(embedded.inputs.graph)
         requests, places = Requests.of_pairs(structure, pairs, hide=self.problem.task == "link")
-        return _take(self._run(embedded, requests), places)
+        return ops.take(self._run(embedded, requests), places)
 
     def first_states(self, x: Tensor, copies: Copies) -> Tensor:
-        return _take(x, copies.node_ids)
+        return ops.take(x, copies.node_ids)
 
     def read(self, states: Tensor, copies: Copies) -> Tensor:
-        return _take(states, copies.targets)
+        return ops.take(states, copies.targets)
 
     def _run(self, embedded: Embedded, requests: Requests, keep: bool = False) -> Tensor:
         """The targets' states. With `keep`, copies that fit one block stay with the graph."""
@@ -141,13 +141,13 @@ class IDGNN(Network):
 
     def _run_block(self, x: Tensor, inputs: Inputs, cut: Callable[[], Copies]) -> Tensor:
         copies, stack, shared_rows = cut(), self.stack, len(x)
-        roots = torch.from_numpy(copies.offsets[:-1])
+        roots = tensor_on(copies.offsets[:-1], x.device)
 
         def colour(index: int, heard: Tensor) -> Tensor:
             return heard.index_add(0, roots, self.colours[index](heard.index_select(0, roots)))
 
         by_edge: dict[str, Any] = {
-            name: _take(values, copies.edge_ids)
+            name: ops.take(values, copies.edge_ids)
             for name in ("edge_features", "edge_weight")
             if (values := getattr(inputs, name)) is not None
         }
@@ -157,7 +157,7 @@ class IDGNN(Network):
             if stack.virtual_node is not None:  # it hears the shared rows, and speaks to all
                 before = states[-1][:shared_rows]
                 after, virtual = stack.virtual_node(inputs.graph, before, virtual, index)
-                states[-1] = states[-1] + _take(after - before, copies.node_ids)
+                states[-1] = states[-1] + ops.take(after - before, copies.node_ids)
             states.append(stack.step(index, copies.graph, states, extras, before=colour))
         return self.read(stack.combine(states), copies)
 
@@ -187,19 +187,16 @@ class IDGNNPlus(IDGNN):
     def first_states(self, x: Tensor, copies: Copies) -> Tensor:
         def marks() -> Tensor:
             distances = copies.hop[:, None] == np.arange(self.settings.layers + 1)
-            return torch.from_numpy(np.hstack([distances, np.log1p(copies.overlaps)])).to(x.dtype)
+            return torch.from_numpy(np.hstack([distances, np.log1p(copies.overlaps)])).to(x)
 
-        marked = self.marks(structure_of(copies.graph).derived(("marks", x.dtype), marks))
+        key = ("marks", x.dtype, x.device)
+        marked = self.marks(structure_of(copies.graph).derived(key, marks))
         return super().first_states(x, copies) + marked
 
     def read(self, states: Tensor, copies: Copies) -> Tensor:
         own = super().read(states, copies)
         if self.problem.of_pairs:
             return own
-        sizes = torch.from_numpy(np.diff(copies.offsets))
+        sizes = tensor_on(np.diff(copies.offsets), states.device)
         mean = ops.propagate(copies.membership, states) / sizes[:, None]
         return self.readout(torch.cat([own, mean], dim=1))
-
-
-def _take(x: Tensor, rows: np.ndarray) -> Tensor:
-    return x.index_select(0, torch.from_numpy(rows))

@@ -74,14 +74,16 @@ class OwnNetwork(BaseNetwork):
         features, categories = inputs.node_features, self.problem.node_features
         if isinstance(features, ops.SparseRows):
             entries = features.entries
-            places = torch.from_numpy(entries.dst), torch.from_numpy(entries.src)
-            dense = torch.zeros(entries.num_dst, entries.num_src)
-            features = dense.index_put(places, features.values, accumulate=True)
+            src, dst, _ = entries.on(self.device)
+            dense = features.values.new_zeros(entries.num_dst, entries.num_src)
+            features = dense.index_put((dst.ids, src.ids), features.values, accumulate=True)
         elif features is not None and not isinstance(categories, int | None):
             columns = zip(features.long().T, categories, strict=True)
             features = torch.cat([functional.one_hot(*each) for each in columns], 1).float()
         blocks = [each for each in (features, self.scaled_encodings(inputs)) if each is not None]
-        return torch.cat(blocks, dim=1) if blocks else torch.ones(inputs.graph.num_nodes(), 1)
+        if not blocks:
+            return torch.ones(inputs.graph.num_nodes(), 1, device=self.device)
+        return torch.cat(blocks, dim=1)
 
 
 def register_own(model: Any, name: str | None = None) -> str:

@@ -10,6 +10,7 @@ from gnnx.models.graph_network import GraphNetwork
 from gnnx.models.inputs import Inputs, Problem
 from gnnx.nn import Activation
 from gnnx.nn.rwnn import RandomWalkKernel
+from gnnx.structure import tensor_on
 
 _HEAD_WIDTH = 32
 
@@ -50,9 +51,9 @@ class RWNN(GraphNetwork):
         graph, weight = inputs.graph, inputs.edge_weight
         if self.by_label:
             assert isinstance(inputs.node_features, Tensor)
-            ids = inputs.node_features.numpy()
+            ids = inputs.node_features.cpu().numpy()
             ops.check_categories(ids, self.labels)
-            one_hot = torch.from_numpy(np.eye(self.labels[0]).take(ids[:, 0], axis=0))
+            one_hot = tensor_on(np.eye(self.labels[0]).take(ids[:, 0], axis=0), self.device)
             table = self.encoder.get_parameter("embed.table")
             values = self.kernel(graph, one_hot, weight, basis=torch.sigmoid(table + self.bias))
         else:

@@ -122,6 +122,7 @@ class Stack(nn.Module):
                 copies=settings.anchor_copies,
                 max_hops=settings.max_hops,
                 seed=None if self.training else 0,
+                device=next(self.parameters()).device,
             )
         return extras
 

@@ -6,10 +6,9 @@ A weight says how much of an edge is there: 1 is a plain edge and 0 is none.
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-import torch
 from torch import Tensor
 
-from gnnx.structure import Structure
+from gnnx.structure import Structure, tensor_on
 
 T = TypeVar("T")
 
@@ -36,14 +35,14 @@ def unless_weighted(
     return structure.derived(key, compute) if edge_weight is None else compute()
 
 
-def degrees(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtype) -> Tensor:
-    """Each node's `in_degree`, in which an edge counts as its weight."""
-    degree = torch.tensor(structure.in_degree, dtype=dtype)
+def degrees(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor:
+    """Each node's `in_degree`, in which an edge counts as its weight, as a tensor like `x`."""
+    degree = structure.degrees_like(x)
     if edge_weight is None:
         return degree
     # A subgraph with its parent's degrees has edges outside it, which count as 1.
-    outside = degree - torch.from_numpy(structure.edges.by_dst.indptr).diff()
-    return outside.index_add(0, torch.from_numpy(structure.edges.dst), edge_weight)
+    outside = degree - tensor_on(structure.edges.by_dst.indptr, x.device).diff()
+    return outside.index_add(0, structure.edges.on(x.device).dst.ids, edge_weight)
 
 
 def shortfall(degree: Tensor) -> Tensor:
@@ -56,13 +55,13 @@ def shortfall(degree: Tensor) -> Tensor:
 
 
 def at_destinations(structure: Structure, values: Tensor) -> Tensor:
-    return values.index_select(0, torch.from_numpy(structure.edges.dst))
+    return values.index_select(0, structure.edges.on(values.device).dst.ids)
 
 
 def symmetric_scale(structure: Structure, degree: Tensor) -> Tensor:
     """1 / sqrt(degree[u] * degree[v]) for each edge."""
     scale = degree.rsqrt()
-    at_sources = scale.index_select(0, torch.from_numpy(structure.edges.src))
+    at_sources = scale.index_select(0, structure.edges.on(scale.device).src.ids)
     return at_sources * at_destinations(structure, scale)
 
 

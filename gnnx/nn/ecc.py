@@ -51,7 +51,7 @@ class ECCLayer(nn.Module):
             to_units = structure.derived("edges to filters", lambda: _to_units(structure.edges))
             by_unit = ops.propagate(to_units, x, weight=units.flatten())
             sums.append(by_unit.view(len(x), _FILTERS * x.shape[1]))
-        degree = 1 + degrees(structure, edge_weight, x.dtype)[:, None]
+        degree = 1 + degrees(structure, edge_weight, x)[:, None]
         return self.filters(torch.cat(sums, dim=1) / degree)
 
 

@@ -32,14 +32,14 @@ class CategoryEmbedding(nn.Module):
             nn.init.xavier_uniform_(table)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return ops.embedding_sum(self.table, ids.numpy(), self.categories)
+        return ops.embedding_sum(self.table, ids, self.categories)
 
 
 class EdgeEmbedding(nn.Module):
     """The term that an edge's features add to its message.
 
     Where there are few combinations of categories (bonds have 60), each is embedded once and
-    edges point at theirs, so no vector is stored for each edge.
+    edges point at theirs, so the CPU stores no vector for each edge.
     """
 
     def __init__(self, features: FeatureSpec, width: int) -> None:
@@ -55,7 +55,7 @@ class EdgeEmbedding(nn.Module):
             self.combinations = torch.tensor(list(np.ndindex(self.categories)))
 
     def forward(self, features: Tensor) -> ops.EdgeTerm:
-        if self.combinations is None:
+        if self.combinations is None or not features.is_cpu:
             return ops.EdgeTerm(self.embed(features))
         rows = ops.combination_ids(features.numpy(), self.categories)
         return ops.EdgeTerm(self.embed(self.combinations), rows)

@@ -51,7 +51,8 @@ class Attention(nn.Module):
         if y.shape[1] != self.width:
             y = y.repeat(1, heads)
         # Zeros outside each head's block turn the scores of all heads into one product.
-        blocks = torch.eye(heads, dtype=y.dtype)[:, :, None] * self.vectors[:, :, None]
+        eye = torch.eye(heads, dtype=y.dtype, device=y.device)
+        blocks = eye[:, :, None] * self.vectors[:, :, None]
         blocks = blocks.view(2 * heads, self.width)
         of_edges = term and term._replace(table=term.table @ blocks[:heads].T).by_edge()
         scores = self.function(ops.end_sums(edges, ops.linear(y, blocks), of_edges))

@@ -74,7 +74,7 @@ class GatedGCNLayer(nn.Module):
                     "In training, GatedGCN's batch norm would count the edges of weight 0: "
                     "call .eval(), or set norm=layer."
                 )
-            floor = floor + shortfall(degrees(structure, edge_weight, x.dtype)) / 2
+            floor = floor + shortfall(degrees(structure, edge_weight, x)) / 2
 
         if self.first:
             states = edge_term(self.embed_edges, edge_features, len(edges))

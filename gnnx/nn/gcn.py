@@ -77,8 +77,9 @@ class GCNLayer(Convolution):
         edge_weight = checked_weight(structure, edge_weight, x)
 
         def weights() -> tuple[Tensor, Tensor]:
-            degree = degrees(structure, edge_weight, x.dtype) + 1
+            degree = degrees(structure, edge_weight, x) + 1
             return times(symmetric_scale(structure, degree), edge_weight), 1 / degree
 
-        weight, own = unless_weighted(structure, ("gcn", x.dtype), edge_weight, weights)
+        key = ("gcn", x.dtype, x.device)
+        weight, own = unless_weighted(structure, key, edge_weight, weights)
         return self.convolve(structure, x, edge_features, weight, own)

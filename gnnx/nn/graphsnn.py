@@ -184,4 +184,4 @@ class GraphSNNGATLayer(GraphSNNGCNLayer):
         self.attention = attention
 
     def attend(self, structure: Structure, y: Tensor, edge_weight: Tensor | None) -> Tensor:
-        return self.attention(structure, y, presence(structure, edge_weight, y.dtype))
+        return self.attention(structure, y, presence(structure, edge_weight, y))

@@ -34,18 +34,18 @@ class OverlapWeights(nn.Module):
         self, structure: Structure, coefficients: Tensor | None, edge_weight: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """Return the weight of each edge and of each node's own state."""
-        dtype = self.gamma.dtype
+        kind = self.gamma.dtype, self.gamma.device
         scale, self_scale = unless_weighted(
             structure,
-            ("graphsnn", self.scaling, dtype),
+            ("graphsnn", self.scaling, kind),
             edge_weight,
-            lambda: self._scales(structure, presence(structure, edge_weight, dtype)),
+            lambda: self._scales(structure, presence(structure, edge_weight, self.gamma)),
         )
         if edge_weight is not None:
             coefficients = self._weighted_coefficients(structure, edge_weight)
         elif coefficients is None:
             coefficients = structure.derived(
-                ("coefficients", self.lam, self.normalize, dtype),
+                ("coefficients", self.lam, self.normalize, kind),
                 lambda: self._coefficients(structure, slice(None), self.normalize),
             )
         if coefficients.shape != scale.shape:
@@ -55,7 +55,7 @@ class OverlapWeights(nn.Module):
         return torch.addcmul(scale, scale, coefficients), self.gamma * self_scale
 
     def _scales(self, structure: Structure, weight: Tensor | None) -> tuple[Tensor, Tensor]:
-        degree = degrees(structure, weight, self.gamma.dtype)
+        degree = degrees(structure, weight, self.gamma)
         own = degree + 1
         if self.scaling == "symmetric":
             scale, own = symmetric_scale(structure, 2 * own + 1), own / (2 * own + 1)
@@ -78,15 +78,15 @@ class OverlapWeights(nn.Module):
         """Overlaps are counted over edges of positive weight. The others are in no triangle."""
         lone, present = 2.0**self.lam / 2, edge_weight > 0
         raw = torch.full_like(edge_weight, lone)
-        raw[present] = self._coefficients(structure, present.numpy(), normalize=False)
+        raw[present] = self._coefficients(structure, present.cpu().numpy(), normalize=False)
         if not self.normalize:
             return raw
-        totals = lone * shortfall(degrees(structure, edge_weight, raw.dtype))
-        totals = totals.index_add(0, torch.from_numpy(structure.edges.dst), raw * edge_weight)
+        totals = lone * shortfall(degrees(structure, edge_weight, raw))
+        totals = totals.index_add(0, structure.edges.on(raw.device).dst.ids, raw * edge_weight)
         return raw / at_destinations(structure, totals)
 
 
-def presence(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtype) -> Tensor | None:
+def presence(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor | None:
     """The edge weights that GraphSNN sees: the given ones, or those that undo repeats and loops."""
     if structure.edge_shares is None:
         return edge_weight
@@ -95,4 +95,4 @@ def presence(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtyp
             "GraphSNN takes edge weights only on a graph without repeated edges or loops: "
             "remove them with dgl.to_simple and dgl.remove_self_loop."
         )
-    return torch.from_numpy(structure.edge_shares).to(dtype)
+    return torch.from_numpy(structure.edge_shares).to(x)

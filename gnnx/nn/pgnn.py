@@ -12,16 +12,23 @@ from gnnx.structure import structure_of
 
 
 def draw_anchors(
-    graph: dgl.DGLGraph, *, copies: int = 1, max_hops: int | None = None, seed: int | None = None
-) -> ops.AnchorTable:
+    graph: dgl.DGLGraph,
+    *,
+    copies: int = 1,
+    max_hops: int | None = None,
+    seed: int | None = None,
+    device: torch.device | str = "cpu",
+) -> ops.Anchors:
     """Draw anchor sets in each graph of a batch, and find every node's nearest anchor in each.
 
     With a seed, a graph gets the same sets in any batch. Without, the draw follows torch's seed.
+    The search runs on `device`, which should be that of the features. The sets are the same on any.
     """
     structure = structure_of(graph)
-    edges, sizes = structure.edges, structure.graph_sizes
+    edges, sizes, device = structure.edges, structure.graph_sizes, torch.device(device)
     searchable = structure.derived(
-        "csr", lambda: gk.as_graph((edges.src, edges.dst), num_nodes=structure.num_nodes)
+        ("csr", device),
+        lambda: gk.as_graph((edges.src, edges.dst), num_nodes=structure.num_nodes).to(device),
     )
     set_counts = structure.derived(
         ("anchor sets", copies),
@@ -29,7 +36,7 @@ def draw_anchors(
     )
     source = np.random.default_rng(int(torch.randint(2**62, ()))) if seed is None else seed
     sets = gk.sample_anchor_sets(sizes, copies=copies, seed=source)
-    return ops.AnchorTable(*gk.anchor_distances(searchable, sets, max_hops=max_hops), set_counts)
+    return ops.search_anchors(searchable, sets, set_counts, max_hops, device)
 
 
 class PGNNLayer(nn.Module):
@@ -68,9 +75,9 @@ class PGNNLayer(nn.Module):
                     nn.init.zeros_(linear.bias)
 
     def forward(
-        self, graph: dgl.DGLGraph, x: Tensor, anchors: ops.AnchorTable | None = None
+        self, graph: dgl.DGLGraph, x: Tensor, anchors: ops.Anchors | None = None
     ) -> tuple[Tensor, Tensor | None]:
-        anchors = anchors or draw_anchors(graph, seed=None if self.training else 0)
+        anchors = anchors or draw_anchors(graph, seed=None if self.training else 0, device=x.device)
         weight = bias = scales = None
         if self.readout is not None:
             weight, bias = self.readout.weight[0], self.readout.bias

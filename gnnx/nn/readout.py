@@ -1,6 +1,5 @@
 """Between the nodes and the graphs of a batch."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,7 +16,7 @@ def pool(graph: dgl.DGLGraph, x: Tensor, how: str = "mean") -> Tensor:
     total = ops.propagate(structure.membership, x)
     if known_name(how, ("mean", "sum"), "pooling") == "sum":
         return total
-    return total / torch.from_numpy(np.maximum(structure.graph_sizes, 1))[:, None]
+    return total / structure.divisors_on(x.device)
 
 
 class VirtualNode(nn.Module):

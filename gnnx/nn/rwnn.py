@@ -102,7 +102,7 @@ class RandomWalkKernel(nn.Module):
             values = torch.bmm(inputs.flatten(2), hidden.flatten(2).mT)
         values = values.transpose(0, 1).flatten(1)
         if self.normalize:
-            return values / torch.from_numpy(np.maximum(structure.graph_sizes, 1))[:, None]
+            return values / structure.divisors_on(x.device)
         return values
 
     def _kronecker_form(

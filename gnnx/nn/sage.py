@@ -83,7 +83,7 @@ class SAGELayer(nn.Module):
         edge_weight = checked_weight(structure, edge_weight, x)
         weight = None
         if self.aggregator == "mean":
-            weight = mean_weights(structure, edge_weight, x.dtype)
+            weight = mean_weights(structure, edge_weight, x)
         return self.convolve(structure, x, edge_features, weight)
 
     def convolve(
@@ -113,14 +113,14 @@ class SAGELayer(nn.Module):
         return functional.normalize(out) if self.unit_length else out
 
 
-def mean_weights(structure: Structure, edge_weight: Tensor | None, dtype: torch.dtype) -> Tensor:
-    """The share of each edge in its destination's mean."""
+def mean_weights(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor:
+    """The share of each edge in its destination's mean, as a tensor like `x`."""
 
     def weights() -> Tensor:
-        degree = degrees(structure, edge_weight, dtype)
+        degree = degrees(structure, edge_weight, x)
         return times(at_destinations(structure, 1 / (degree + shortfall(degree))), edge_weight)
 
-    return unless_weighted(structure, ("mean", dtype), edge_weight, weights)
+    return unless_weighted(structure, ("mean", x.dtype, x.device), edge_weight, weights)
 
 
 def _last_states(cell: nn.LSTMCell, edges: Pattern, x: Tensor, term: ops.EdgeTerm | None) -> Tensor:
@@ -143,4 +143,4 @@ def _last_states(cell: nn.LSTMCell, edges: Pattern, x: Tensor, term: ops.EdgeTer
     for heard in messages.split(counts.tolist()) if len(edges) else ():
         finished.append(state[len(heard) :])
         state, memory = cell(heard, (state[: len(heard)], memory[: len(heard)]))
-    return torch.cat([state, *reversed(finished)]).index_select(0, torch.from_numpy(rank))
+    return ops.take(torch.cat([state, *reversed(finished)]), rank)

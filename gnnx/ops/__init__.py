@@ -1,6 +1,9 @@
-"""Fused operations with autograd. None of them stores a message for each edge."""
+"""Operations with autograd, and the only part of the models that tells a CPU from a GPU.
 
-from gnnx.ops.anchors import AnchorTable, anchor_messages
+On the CPU they are fused, and store no message for each edge. Elsewhere they are plain torch.
+"""
+
+from gnnx.ops.anchors import Anchors, AnchorTable, anchor_messages, search_anchors
 from gnnx.ops.attention import attend
 from gnnx.ops.contrastive import contrastive_loss
 from gnnx.ops.cosine import centred_cosine
@@ -12,10 +15,12 @@ from gnnx.ops.moments import walk_moments
 from gnnx.ops.norm import norm_relu_dropout
 from gnnx.ops.pairs import pair_product
 from gnnx.ops.propagate import EdgeTerm, end_sums, propagate
+from gnnx.ops.sums import take
 
 __all__ = [
     "PRECISIONS",
     "AnchorTable",
+    "Anchors",
     "EdgeTerm",
     "SparseRows",
     "anchor_messages",
@@ -33,5 +38,7 @@ __all__ = [
     "precision",
     "propagate",
     "relu_max",
+    "search_anchors",
+    "take",
     "walk_moments",
 ]

@@ -4,7 +4,7 @@ The loops take one node and 16 of its columns at a time, so that the sums over i
 registers. That leaves one load for each set going forward, and two and a store going back.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,9 +13,11 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+import gnnx_kernels as gk
+from gnnx.ops import plain
 from gnnx.ops.lanes import lane_sum, where_positive
-from gnnx.ops.launch import chunk_bounds, like, matrix, row_loop, run_rows
-from gnnx.structure import checked_ids
+from gnnx.ops.launch import check_matrix, chunk_bounds, like, matrix, row_loop, run_rows
+from gnnx.structure import checked_ids, tensor_on
 from gnnx_kernels.runtime.compiler import inline, u64
 from gnnx_kernels.runtime.intrinsics import pick, prefetch
 from gnnx_kernels.runtime.memory import aligned
@@ -45,8 +47,33 @@ class AnchorTable:
         self.closeness = torch.from_numpy(1 / np.arange(1, self.distance.max(initial=0) + 2))
 
 
+class DeviceAnchors(NamedTuple):
+    """An `AnchorTable` that was made on a GPU, and stays there."""
+
+    distance: Tensor
+    nearest: Tensor
+    set_counts: Tensor
+    closeness: Tensor
+
+
+Anchors = AnchorTable | DeviceAnchors
+
+
+def search_anchors(
+    graph: gk.Graph, sets: list[Array], set_counts: Array, max_hops: int | None, device: Any
+) -> Anchors:
+    """Run `gk.anchor_distances` on `device`, which is where `graph` is."""
+    found = gk.anchor_distances(graph, sets, max_hops=max_hops)
+    if device.type == "cpu":
+        return AnchorTable(*found, set_counts)
+    distance, nearest = (torch.from_dlpack(each).to(device) for each in found)
+    longest = max(int(distance.max()), 0) if distance.numel() else 0
+    closeness = 1 / torch.arange(1, longest + 2, dtype=torch.float64, device=device)
+    return DeviceAnchors(distance, nearest, tensor_on(set_counts, device), closeness)
+
+
 def anchor_messages(
-    anchors: AnchorTable,
+    anchors: Anchors,
     sent: Tensor,
     own: Tensor,
     readout: Tensor | None = None,
@@ -62,11 +89,14 @@ def anchor_messages(
 
     Shapes: sent and own (N, D); readout (D,); bias (1,) -> (N, D) and (N, sets).
     """
-    width = matrix(sent, "features", len(anchors.distance)).shape[1]
+    check_matrix(sent, "features", len(anchors.distance))
+    scales = anchors.closeness if scales is None else scales
+    if not sent.is_cpu:
+        return plain.anchor_messages(anchors, sent, own, readout, bias, scales)
+    width = sent.shape[1]
     if padding := -width % LANES:
         sent, own = functional.pad(sent, (0, padding)), functional.pad(own, (0, padding))
         readout = None if readout is None else functional.pad(readout, (0, padding))
-    scales = anchors.closeness if scales is None else scales
     mean, products = _AnchorMessages.apply(sent, own, readout, bias, scales, anchors)
     return mean[:, :width] if padding else mean, None if readout is None else products
 

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.exponential import exp
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 from gnnx.ops.norm import norm_relu_dropout
@@ -38,6 +39,8 @@ def attend(
     >>> attend(star, torch.tensor([[0.0], [2.0], [4.0]]), torch.zeros(2, 1)).item()
     3.0
     """
+    if not x.is_cpu:
+        return plain.attend(edges, x, scores, weight, term, dropout)
     kept = None
     if dropout:
         # One long row, since a row of a few heads would not fill a vector.

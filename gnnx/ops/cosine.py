@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, like, matrix, row_loop, run_rows
 from gnnx.structure import Pattern
 
@@ -24,6 +25,9 @@ def centred_cosine(x: Tensor, pairs: np.ndarray, membership: Pattern) -> Tensor:
     """
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"The pairs have shape {pairs.shape}: give (pairs, 2).")
+    if not x.is_cpu:
+        pattern = Pattern(pairs[:, 0], pairs[:, 1], len(x), len(x))
+        return plain.centred_cosine(x, pattern, membership, _FLOOR)
     # Both directions, so that a row's gradient is a sum over one list.
     first, second = np.concatenate([pairs, pairs[:, ::-1]]).T
     return _CentredCosine.apply(x, Pattern(first, second, len(x), len(x)), membership)

@@ -9,16 +9,23 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import chunk_bounds, matrix, new_rows, row_loop, run_rows
+from gnnx.ops import plain
+from gnnx.ops.launch import check_matrix, chunk_bounds, matrix, new_rows, row_loop, run_rows
+from gnnx.ops.padding import is_padding
 
 
-def embedding_sum(table: Tensor, ids: Array, categories: Sequence[int]) -> Tensor:
+def embedding_sum(table: Tensor, ids: Array | Tensor, categories: Sequence[int]) -> Tensor:
     """Sum one row for each column of `ids`, from the columns' tables stacked in `table`.
 
     Shapes: table (sum(categories), D); ids (N, len(categories)) -> (N, D).
     """
-    matrix(table, "embeddings", sum(categories))
-    return _EmbeddingSum.apply(table, *check_categories(ids, categories))
+    check_matrix(table, "embeddings", sum(categories))
+    if not is_padding():  # padded batches are cut from a data set that was checked whole
+        on_host = ids.cpu().numpy() if isinstance(ids, Tensor) else ids
+        checked = check_categories(on_host, categories)
+        if table.is_cpu:
+            return _EmbeddingSum.apply(table, *checked)
+    return plain.embedding_sum(table, torch.as_tensor(ids).to(table.device), categories)
 
 
 def combination_ids(ids: Array, categories: Sequence[int]) -> Array:

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.exponential import exp
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 from gnnx.structure import Pattern
@@ -27,6 +28,8 @@ def gated_mean(
     >>> gated_mean(edge, torch.tensor([[6.0]]), torch.zeros(1, 1), torch.ones(1)).item()
     2.0
     """
+    if not x.is_cpu:
+        return plain.gated_mean(edges, x, scores, floor, weight)
     return _GatedMean.apply(x, scores, floor, weight, edges)
 
 

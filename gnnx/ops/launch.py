@@ -88,22 +88,28 @@ def _parallel(rows: Any) -> Callable:
 
 def matrix(tensor: torch.Tensor, name: str, rows: int | None = None) -> np.ndarray:
     """Return the memory of a 2-D float tensor, which fixes the type for an op's other arrays."""
-    if not tensor.is_cpu:
-        raise ValueError(f"gnnx's layers run on the CPU only: move the {name} there with .cpu().")
+    check_matrix(tensor, name, rows)
+    return tensor.detach().contiguous().numpy()
+
+
+def check_matrix(tensor: torch.Tensor, name: str, rows: int | None = None) -> None:
     if tensor.dtype not in (torch.float32, torch.float64):
         raise TypeError(f"The {name} must be float32 or float64, not {tensor.dtype}: use .float().")
     if tensor.ndim != 2 or rows not in (None, tensor.shape[0]):
         expected = "rows" if rows is None else rows
         raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give ({expected}, width).")
-    return tensor.detach().contiguous().numpy()
+
+
+def check_shape(tensor: torch.Tensor, name: str, *shape: int) -> None:
+    if tensor.shape != shape:
+        raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give {shape}.")
 
 
 def like(reference: np.ndarray, tensor: torch.Tensor | None, name: str, *shape: int) -> np.ndarray:
     """Return `tensor`, which must have this shape, in the type of `reference`. None is empty."""
     if tensor is None:
         return np.empty((0,) * len(shape), reference.dtype)
-    if tensor.shape != shape:
-        raise ValueError(f"The {name} have shape {tuple(tensor.shape)}: give {shape}.")
+    check_shape(tensor, name, *shape)
     return np.ascontiguousarray(tensor.detach().numpy(), reference.dtype)
 
 

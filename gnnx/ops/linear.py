@@ -69,14 +69,13 @@ def product(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    return _HAS_ONEDNN and _is_large(x, weight) and bool(torch.backends.mkldnn.enabled)
+    return _HAS_ONEDNN and x.is_cpu and _is_large(x, weight) and bool(torch.backends.mkldnn.enabled)
 
 
 def _is_large(x: Tensor, weight: Tensor) -> bool:
     return (
         x.ndim == 2
         and x.shape[0] * weight.numel() >= _MIN_ONEDNN_WORK
-        and x.is_cpu
         and x.dtype == weight.dtype == torch.float32
         and x.shape[1] == weight.shape[1]
     )
@@ -131,7 +130,8 @@ class _OnednnLinear(torch.autograd.Function):
 
 def _padded_bf16(x: Tensor) -> Tensor:
     padded = x.new_empty(rounded_rows(x.shape[0]), x.shape[1], dtype=torch.bfloat16)
-    padded[: x.shape[0]], padded[x.shape[0] :] = x, 0
+    padded[: x.shape[0]] = x
+    padded[x.shape[0] :].zero_()
     return padded
 
 

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, gradient, matrix, row_loop, run_rows
 from gnnx.ops.propagate import EdgeTerm, table_copies, term_arrays
 from gnnx.structure import Pattern
@@ -16,7 +17,8 @@ from gnnx.structure import Pattern
 def relu_max(edges: Pattern, x: Tensor, *, term: EdgeTerm | None = None) -> Tensor:
     """Return each column's largest ``relu(x[u] + term[e])`` over the edges e: u -> v.
 
-    A node with no edge gets zeros. In a tie, the first edge gets the gradient.
+    A node with no edge gets zeros. In a tie, the first edge gets the gradient; on a GPU, all
+    of them share it.
 
     Shapes: x (num_src, D) -> (num_dst, D).
 
@@ -24,6 +26,8 @@ def relu_max(edges: Pattern, x: Tensor, *, term: EdgeTerm | None = None) -> Tens
     >>> relu_max(star, torch.tensor([[1.0, -2.0], [3.0, -1.0]])).tolist()
     [[3.0, 0.0]]
     """
+    if not x.is_cpu:
+        return plain.relu_max(edges, x, term)
     table, rows = term or (None, None)
     return _ReluMax.apply(x, table, edges, rows)
 

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 from gnnx.structure import Structure
 from gnnx_kernels.runtime import jit
@@ -30,6 +31,9 @@ def walk_moments(
     """
     if steps < 0:
         raise ValueError(f"Cannot take walks of {steps} steps: give 0 or more.")
+    if not left.is_cpu:
+        structure.derived("checked node offsets", lambda: _node_offsets(structure))
+        return plain.walk_moments(structure, left, right, steps, weight)
     return _WalkMoments.apply(left, right, weight, structure, steps)
 
 

@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
 
 
@@ -25,12 +26,16 @@ def norm_relu_dropout(
     """
     if not 0 <= dropout < 1:
         raise ValueError(f"Dropout is {dropout}: give a rate of at least 0 and below 1.")
+    if norm is not None and not (
+        norm.affine and norm.track_running_stats and norm.momentum is not None
+    ):
+        raise ValueError("Give a BatchNorm1d that is affine and has a momentum, as by default.")
+    if not x.is_cpu:
+        return plain.norm_relu_dropout(x, norm, relu, dropout, base)
     if norm is None:
         if relu or dropout:
             return _NormReluDropout.apply(x, None, None, base, None, relu, dropout)
         return x if base is None else base + x
-    if not norm.affine or not norm.track_running_stats or norm.momentum is None:
-        raise ValueError("Give a BatchNorm1d that is affine and has a momentum, as by default.")
     return _NormReluDropout.apply(x, norm.weight, norm.bias, base, norm, relu, dropout)
 
 

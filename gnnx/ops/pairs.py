@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, matrix, row_loop, run_rows
 from gnnx.structure import Pattern
 
@@ -16,7 +17,8 @@ def pair_product(x: Tensor, pairs: np.ndarray) -> Tensor:
     """Return ``x[u] * x[v]`` for each row (u, v) of `pairs`: (N, D) and (P, 2) -> (P, D)."""
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise ValueError(f"The pairs have shape {pairs.shape}: give (pairs, 2).")
-    return _PairProduct.apply(x, Pattern(pairs[:, 0], pairs[:, 1], len(x), len(x)))
+    pattern = Pattern(pairs[:, 0], pairs[:, 1], len(x), len(x))
+    return _PairProduct.apply(x, pattern) if x.is_cpu else plain.pair_product(x, pattern)
 
 
 class _PairProduct(torch.autograd.Function):

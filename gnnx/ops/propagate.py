@@ -8,6 +8,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
 from gnnx.structure import Pattern, checked_ids
 from gnnx_kernels.runtime.compiler import inline, u32, u64
@@ -59,12 +60,16 @@ def propagate(
     """
     if self_weight is not None and edges.num_src != edges.num_dst:
         raise ValueError("A self weight needs edges within one set of nodes: pass `base` instead.")
+    if not x.is_cpu:
+        return plain.propagate(edges, x, weight, term, self_weight, base)
     table, rows = term or (None, None)
     return _Propagate.apply(x, weight, table, self_weight, base, edges, rows)
 
 
 def end_sums(edges: Pattern, x: Tensor, base: Tensor | None = None) -> Tensor:
     """Return ``base[e] + x[u, :D] + x[v, D:]`` for each edge e: u -> v: (N, 2 D) -> (E, D)."""
+    if not x.is_cpu:
+        return plain.end_sums(edges, x, base)
     width = matrix(x, "features", edges.ends.num_src // 2).shape[1]
     return propagate(edges.ends, x.reshape(2 * len(x), width // 2), base=base)
 

@@ -24,7 +24,7 @@ class Adam:
         self.state: dict[int, dict[str, Tensor]] = {}
 
     @torch.no_grad()
-    def step(self, lr: float) -> None:
+    def step(self, lr: float | Tensor) -> None:
         """Update the parameters that have a gradient, and clear it."""
         parameters, gradients, states = [], [], []
         for index, parameter in enumerate(self.parameters):
@@ -32,7 +32,8 @@ class Adam:
                 continue
             if index not in self.state:
                 moments = {key: torch.zeros_like(parameter) for key in _MOMENTS}
-                self.state[index] = {"step": torch.zeros((), dtype=torch.float32), **moments}
+                step = parameter.new_zeros((), dtype=torch.float32)
+                self.state[index] = {"step": step, **moments}
             parameters.append(parameter)
             gradients.append(gradient)
             states.append(self.state[index])
@@ -46,6 +47,7 @@ class Adam:
             [],
             steps,
             fused=True,
+            capturable=isinstance(lr, Tensor),
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,

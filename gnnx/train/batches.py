@@ -15,13 +15,16 @@ from gnnx.models import Inputs, Problem
 from gnnx.nn.embedding import FeatureSpec
 from gnnx.ops import SparseRows
 from gnnx.progress import progress_bar
-from gnnx.structure import simple_graph
+from gnnx.structure import simple_graph, tensor_on
 from gnnx.train.config import Config
 from gnnx.train.encode import edge_coefficients, node_encodings
 
 
 class EncodedGraphs:
-    """A data set's message graph, with the kernels' results for exactly those edges."""
+    """A data set's message graph, with the kernels' results for exactly those edges.
+
+    The tensors of its inputs are on `device`. Their graphs stay on the host.
+    """
 
     def __init__(
         self,
@@ -31,8 +34,10 @@ class EncodedGraphs:
         *,
         cache: bool = True,
         dtype: DTypeLike = np.float32,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.dataset = dataset
+        self.device = torch.device(device)
         with progress_bar("Encoding", show=show_progress) as report, gk.progress(report):
             self.encodings = node_encodings(dataset, config, cache, dtype)
             self.coefficients = edge_coefficients(dataset, config, cache, dtype)
@@ -72,12 +77,20 @@ class EncodedGraphs:
         node_features, edge_features = self.dataset.node_features, self.dataset.edge_features
         return Inputs(
             graph,
-            node_features=_tensor(node_features and node_features.values, nodes),
-            edge_features=_tensor(edge_features and edge_features.values, edges),
-            encodings=_tensor(self.encodings, nodes),
-            coefficients=_tensor(self.coefficients, edges),
+            node_features=self._tensor(node_features and node_features.values, nodes),
+            edge_features=self._tensor(edge_features and edge_features.values, edges),
+            encodings=self._tensor(self.encodings, nodes),
+            coefficients=self._tensor(self.coefficients, edges),
             nodes=nodes,
         )
+
+    def _tensor(self, values: Any, rows: np.ndarray | None) -> Any:
+        if values is None:
+            return None
+        if sparse.issparse(values):
+            entries, stored = SparseRows.from_scipy(values if rows is None else values[rows])
+            return SparseRows(entries, stored.to(self.device))
+        return tensor_on(values if rows is None else values.take(rows, axis=0), self.device)
 
 
 def even_batches(ids: np.ndarray, batch_size: int) -> list[np.ndarray]:
@@ -91,14 +104,6 @@ def _rows_of(graphs: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.nd
     starts = offsets_of(counts)
     moved_by = offsets[graphs] - starts[:-1]
     return np.arange(starts[-1]) + np.repeat(moved_by, counts), counts, moved_by
-
-
-def _tensor(values: Any, rows: np.ndarray | None) -> Any:
-    if values is None:
-        return None
-    if sparse.issparse(values):
-        return SparseRows.from_scipy(values if rows is None else values[rows])
-    return torch.from_numpy(values if rows is None else values.take(rows, axis=0))
 
 
 def _spec(features: Features | None) -> FeatureSpec | None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from gnnx import ops
 from gnnx.models import Inputs, Network
 from gnnx.models.stack import Stack
 from gnnx.nn import SAGELayer
-from gnnx.structure import simple_graph, structure_of
+from gnnx.structure import simple_graph, structure_of, tensor_on
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.neighbours import ALL, Block, Neighbours
 
@@ -59,7 +59,7 @@ class Blockwise:
 
         def states_of(nodes: np.ndarray, inputs: Inputs) -> list[Tensor]:
             first = [_encoded(network, inputs)] if keeps_all or not stored else []
-            return first + [each.index_select(0, torch.from_numpy(nodes)) for each in stored]
+            return first + [ops.take(each, nodes) for each in stored]
 
         for index, mask in enumerate(needed):
             result = None
@@ -74,10 +74,10 @@ class Blockwise:
                     state = _outputs(network, [*(each[: len(targets)] for each in states), state])
                 if result is None:
                     result = state.new_empty(len(mask), state.shape[1])
-                result[torch.from_numpy(targets)] = state
+                result[tensor_on(targets, state.device)] = state
             assert result is not None
             stored = [*stored, result] if keeps_all else [result]
-        return stored[-1].index_select(0, torch.from_numpy(ids))
+        return ops.take(stored[-1], ids)
 
     def _inputs(self, stack: Stack, block: Block, with_nodes: bool) -> Inputs:
         """The block as a layer's inputs. Only the encoder needs them `with_nodes`."""
@@ -88,7 +88,9 @@ class Blockwise:
         )
         sampled = np.bincount(block.dst, minlength=block.targets)
         if not np.array_equal(sampled, degrees[: block.targets]):
-            stands_for = torch.from_numpy(degrees[block.dst] / sampled[block.dst]).float()
+            stands_for = tensor_on(
+                degrees[block.dst] / sampled[block.dst], self.graphs.device
+            ).float()
             if inputs.coefficients is not None:  # GraphSNN weights an edge by its coefficient + 1
                 inputs = replace(inputs, coefficients=(inputs.coefficients + 1) * stands_for - 1)
             else:  # layers count a target's edges by their weights, which restores its degree

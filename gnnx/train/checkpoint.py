@@ -32,7 +32,7 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], facts: dict[str, Any])
     """Write a safetensors file, with each fact as JSON in its metadata."""
     metadata = {key: json.dumps(value) for key, value in ({"format": FORMAT} | facts).items()}
     # Copies, since safetensors refuses tensors that share memory, as tied weights do.
-    own = {key: tensor.detach().contiguous().clone() for key, tensor in tensors.items()}
+    own = {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}
     with atomic_write(path) as temporary:
         temporary.write_bytes(safetensors.torch.save(own, metadata))
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
 from pydantic import (
@@ -25,8 +25,11 @@ from gnnx.models.architecture import named
 from gnnx.names import known_name
 from gnnx.ops import PRECISIONS
 from gnnx.recipes import default_rules, read_recipe
+from gnnx.world import DEVICES
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
+# Where and how a run executes. A resumed run may change these.
+PLACEMENT = ("device", "capture")
 _MAX_COMBINATIONS = 10_000
 _LARGE_NODES = 500_000
 # What a search cannot vary, as its candidates must be scored on the same data.
@@ -43,6 +46,7 @@ _NOT_SEARCHED = (
         "search",
         "link_loss",
     ),
+    *PLACEMENT,
 )
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -140,7 +144,8 @@ class Config(Architecture):
     search: Annotated[dict[str, list[Any]], BeforeValidator(_grid)] = Field({})
     precision: Annotated[str, named(PRECISIONS, "precision")] = "float32"
     tensorboard: bool = False
-    device: Literal["cpu"] = "cpu"
+    device: Annotated[str, named(DEVICES, "device")] = "cpu"
+    capture: bool = True
 
     @field_validator("*", mode="before")
     @classmethod
@@ -148,13 +153,6 @@ class Config(Architecture):
         name = str(info.field_name)
         is_optional = cls.model_fields[name].default is None and name != "features"
         return None if is_optional and str(value).lower() in ("none", "null") else value
-
-    @field_validator("device", mode="before")
-    @classmethod
-    def _cpu_only(cls, value: Any) -> str:
-        if str(value).lower().startswith("cuda"):
-            raise ValueError("This release trains on the CPU only: use --device cpu.")
-        return known_name(str(value), ("cpu",), "device")
 
     @field_validator("target_folds")
     @classmethod
@@ -227,6 +225,8 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
     config, task = so_far, so_far.task
     if config.entry.graphs_only and task != "graph":
         raise ValueError(f"{config.model} scores whole graphs: choose another model for {task}s.")
+    if config.entry.kernel and config.device != "cpu":
+        raise ValueError(f"{config.model} is an SVM, which has no GPU form: use --device cpu.")
     folds = config.target_folds
     if folds and task != "link":
         raise ValueError(f"target_folds is for link tasks: leave it out of a {task} task.")

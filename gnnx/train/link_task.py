@@ -1,6 +1,7 @@
 """Link prediction. Held-out edges never enter the data set that this task is given."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -48,9 +49,9 @@ class LinkTask(Task):
         if config.target_folds:
             order = np.random.default_rng(config.data_seed).permutation(len(edges))
             masks = (order % config.target_folds == fold for fold in range(config.target_folds))
+            encoded = partial(EncodedGraphs, show_progress=show_progress, device=self.device)
             self.folds = [
-                (EncodedGraphs(keep_edges(data, ~hidden), config, show_progress), edges[hidden])
-                for hidden in masks
+                (encoded(keep_edges(data, ~hidden), config), edges[hidden]) for hidden in masks
             ]
         self.steps_per_epoch = len(self._steps(np.random.default_rng(0)))
         if data.num_graphs > 1:
@@ -63,7 +64,7 @@ class LinkTask(Task):
             negative = self.non_edges.draw(graphs_of(self.dataset, positive[:, 0]), rng)
             pairs = np.vstack([positive, negative])
             rows = own_rows(self.dataset, pairs)
-            is_edge = (torch.arange(len(pairs)) < len(positive))[rows].float()
+            is_edge = (torch.arange(len(pairs)) < len(positive))[rows].float().to(self.device)
             inputs, pairs = inputs_around(graphs, pairs[rows])
             logits = network.score_pairs(network(inputs), pairs)[:, 0]
             total = functional.binary_cross_entropy_with_logits(logits, is_edge, reduction="sum")

@@ -13,9 +13,11 @@ import torch
 
 from gnnx import ops, world
 from gnnx.data.metrics import is_better
+from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
 from gnnx.train.adam import Adam
+from gnnx.train.capture import CapturedSteps, can_capture
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
 from gnnx.train.config import Config
 from gnnx.train.ranks import stepper
@@ -55,17 +57,28 @@ def fit(
 
     Test data is scored once, after validation has chosen the weights, and only with `test`.
     """
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.manual_seed(seed)
+    gpus = [task.device] if task.device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus), torch.enable_grad():
+        _seed(seed, task.device)
         try:
             trainer = _Trainer(task, seed, checkpoint)
             return trainer.run(show_progress, test)
         except RuntimeError as error:
-            if "allocate memory" not in str(error):  # torch has no type for this on the CPU
+            # torch has a type for this on a GPU only.
+            if not isinstance(error, torch.OutOfMemoryError) and "allocate memory" not in str(
+                error
+            ):
                 raise
             raise MemoryError(
                 "The model does not fit in memory: lower width, layers or batch_size."
             ) from None
+        except dgl.DGLError as error:
+            if task.device.type == "cpu" or "device" not in str(error):
+                raise
+            raise ValueError(
+                "This model passes its features to DGL, whose graph stays on the CPU: build it "
+                "from gnnx.nn and gnnx.ops, or use --device cpu."
+            ) from error
         except FloatingPointError as error:
             raise FloatingPointError(trainer.diagnose(str(error))) from None
 
@@ -96,7 +109,7 @@ class _Trainer:
         self.config = task.config
         self.seed = seed
         self.checkpoint = checkpoint
-        self.network = task.new_network()
+        self.network = task.new_network().to(task.device)
         self.step = stepper(self.network)
         self.parameters = list(self.network.parameters())
         self.optimizer = Adam(self.parameters, self.config.weight_decay)
@@ -105,6 +118,9 @@ class _Trainer:
         self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
         self.best_weights: dict[str, torch.Tensor] = {}
         self.course = _Course()
+        self.captured = (
+            CapturedSteps(task, self.network) if can_capture(task, self.network) else None
+        )  # type: ignore[arg-type]
         self.total_steps = self.config.epochs * task.steps_per_epoch
         if checkpoint and checkpoint.exists():
             self.restore(checkpoint)
@@ -145,31 +161,53 @@ class _Trainer:
         )
 
     def train_epoch(self, report: Report) -> float:
-        config, course = self.config, self.course
-        started, total = time.perf_counter(), 0.0
+        course = self.course
+        started, total, steps = time.perf_counter(), 0.0, self.task.steps_per_epoch
         course.epoch += 1
         # Each epoch has seeds of its own, so a checkpoint needs no random state. All ranks draw
         # the same batches, and each its own dropout.
         rng = np.random.default_rng([self.seed, course.epoch])
-        torch.default_generator.manual_seed(int(rng.integers(2**31)) + world.rank())
-        losses = self.task.losses(self.network.train(), rng)
-        for _ in range(self.task.steps_per_epoch):
-            loss = self.step(losses)
-            if not math.isfinite(value := world.summed(loss.detach()).item() / world.size()):
-                raise FloatingPointError(f"the loss became {'NaN' if math.isnan(value) else value}")
-            total += value
-            loss.backward()
-            if config.clip:
-                torch.nn.utils.clip_grad_norm_(self.parameters, config.clip, foreach=True)
-            self.optimizer.step(learning_rate(config, course.steps, self.task.steps_per_epoch))
-            course.steps += 1
-            if config.averaging:
-                # Early on the average is short, so that it forgets the untrained weights.
-                share = max(1 - config.averaging, 9 / (course.steps + 8))
-                torch._foreach_lerp_(self.averages, self.latest, share)
-            report(course.steps / self.total_steps)
+        _seed(int(rng.integers(2**31)) + world.rank(), self.task.device)
+        self.network.train()
+        if self.captured:
+            rates = np.array([self.rates(course.steps + step) for step in range(steps)])
+            for value in self.captured.epoch(
+                rng,
+                rates,
+                self.update,
+                lambda done: report((course.steps + done) / self.total_steps),
+            ):
+                total += _finite(value)
+                course.steps += 1
+        else:
+            losses = self.task.losses(self.network, rng)
+            for _ in range(steps):
+                loss = self.step(losses)
+                total += _finite(world.summed(loss.detach()).item() / world.size())
+                self.update(loss, *self.rates(course.steps))
+                course.steps += 1
+                report(course.steps / self.total_steps)
         course.seconds.append(time.perf_counter() - started)
-        return total / self.task.steps_per_epoch
+        return total / steps
+
+    def rates(self, step: int) -> tuple[float, float]:
+        """The learning rate of a step, and its share in the average of the weights."""
+        # Early on the average is short, so that it forgets the untrained weights.
+        share = max(1 - self.config.averaging, 9 / (step + 9))
+        return learning_rate(self.config, step, self.task.steps_per_epoch), share
+
+    def update(self, loss: torch.Tensor, rate: Any, share: Any) -> None:
+        """Take a step. The `rates` of a captured one are tensors, since it would keep numbers."""
+        loss.backward()
+        if self.config.clip:
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.config.clip, foreach=True)
+        self.optimizer.step(rate)
+        if self.config.averaging and isinstance(share, torch.Tensor):
+            gaps = torch._foreach_sub(self.latest, self.averages)
+            torch._foreach_mul_(gaps, share)
+            torch._foreach_add_(self.averages, gaps)
+        elif self.config.averaging:
+            torch._foreach_lerp_(self.averages, self.latest, share)
 
     def validate(self, loss: float) -> str:
         """Keep the weights if no epoch was better, stop if patience is out, and say how it is."""
@@ -210,7 +248,11 @@ class _Trainer:
         if self.config.averaging:
             self.scored.load_state_dict(stored.group("scored"))
         moments = {index: stored.group(f"adam{index}") for index in range(len(self.parameters))}
-        self.optimizer.state = {index: each for index, each in moments.items() if each}
+        self.optimizer.state = {
+            index: {key: tensor.to(self.task.device) for key, tensor in each.items()}
+            for index, each in moments.items()
+            if each
+        }
 
     def diagnose(self, symptom: str) -> str:
         stopped = f"Training stopped in epoch {self.course.epoch} of seed {self.seed}, as {symptom}"
@@ -223,6 +265,18 @@ class _Trainer:
             f"{stopped} after {self.course.steps} updates: the weights diverged, so set lr below "
             f"{self.config.lr:g}, or set clip=1."
         )
+
+
+def _seed(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+def _finite(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise FloatingPointError(f"the loss became {'NaN' if math.isnan(loss) else loss}")
+    return loss
 
 
 def _float_state(network: BaseNetwork) -> list[torch.Tensor]:

@@ -1,5 +1,6 @@
 """Applying a finished run to new input."""
 
+import copy
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pandas as pd
 import torch
 from scipy import sparse, special
 
+from gnnx import world
 from gnnx.data import Dataset, Features
 from gnnx.data.dataset import pair_keys
 from gnnx.data.links import edge_pairs, keep_edges
@@ -40,6 +42,7 @@ def predict(
     *,
     graph: Any = None,
     model: Any = None,
+    device: str = "cpu",
     show_progress: bool = True,
 ) -> pd.DataFrame:
     """Do what ``gnnx predict`` does: give a row of predictions for each row of the input.
@@ -57,11 +60,14 @@ def predict(
         The graph that such pairs lie in. By default, the run's own data set.
     model
         For a run of your own layer or module, what `train` was given.
+    device
+        Where to run, "cpu" or "cuda". It need not be where the run was trained.
 
     Returns
     -------
     The ids of each row, in the input's order, and its predictions. See docs/own-data.md.
     """
+    place = world.device(device)
     if out is not None:
         predictions.check_output(Path(out).expanduser(), data)
     run = run if isinstance(run, Run) else load_run(run, model=model)
@@ -76,7 +82,7 @@ def predict(
     if is_known.any():
         for rows, visible in _graphs_for(dataset, targets[is_known]):
             rows = np.flatnonzero(is_known)[rows]
-            values[rows] = _averaged(run, visible, targets[rows], show_progress)
+            values[rows] = _averaged(run, visible, targets[rows], place, show_progress)
     errors = dict.fromkeys(np.flatnonzero(~is_known).tolist(), "outside the largest component")
     table = predictions.table_of(listing.ids, values, errors | new.errors, run.result)
     for note in dataset.notes if show_progress else ():
@@ -159,13 +165,19 @@ def _group_of(keys: np.ndarray) -> np.ndarray:
     return mixed.astype(np.int64) % _HIDING_GROUPS
 
 
-def _averaged(run: Run, dataset: Dataset, targets: np.ndarray, show_progress: bool) -> np.ndarray:
+def _averaged(
+    run: Run, dataset: Dataset, targets: np.ndarray, device: torch.device, show_progress: bool
+) -> np.ndarray:
     """The mean over the networks of the probabilities or, in a regression, of the values."""
     total, settings, metric = 0.0, None, run.result["metric"]
     for network in run.networks:
         if network.settings != settings:  # a search or a seed may have changed the encodings
             settings = network.settings
-            graphs = EncodedGraphs(dataset, cast(Config, settings), show_progress, cache=False)
+            graphs = EncodedGraphs(
+                dataset, cast(Config, settings), show_progress, cache=False, device=device
+            )
+        if network.device != device:
+            network = copy.deepcopy(network).to(device)
         with torch.no_grad():
             outputs = finite(_outputs(network.eval(), graphs, targets, run.config))
         outputs = outputs.astype(np.float64)

@@ -54,6 +54,8 @@ def evaluate(
         for seed in range(config.seed, config.seed + config.seeds):
             task, each = (task, best) if seed == config.seed else train(winner, seed, fold)
             test = each.test if each.network is None else score(task, each.network, "test")
+            if each.network is not None:
+                each.network.cpu()  # as it would be read from the run's folder
             yield task, replace(each, test=test, fold=fold, chosen=choices[winner] | each.chosen)
 
 

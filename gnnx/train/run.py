@@ -17,7 +17,7 @@ from gnnx.models.own import register_own
 from gnnx.progress import console
 from gnnx.recipes import read_recipe
 from gnnx.train import store
-from gnnx.train.config import Config, checked_keys, parse, with_defaults
+from gnnx.train.config import PLACEMENT, Config, checked_keys, parse, with_defaults
 from gnnx.train.encode import anchor_encoding
 from gnnx.train.prepare import for_task, make_task
 from gnnx.train.protocol import evaluate
@@ -93,6 +93,7 @@ def resolve(
     source = settings.get("dataset", "")
     is_named = isinstance(source, str | os.PathLike)
     given = parse(settings if is_named else settings | {"dataset": "given"}, kind)
+    world.device(given.device)  # a missing GPU is refused before any work
     dataset = dataset_of(given, None if is_named else source)
     # Whole paths, so that the run finds its data from any working directory.
     is_known = given.dataset.lower() in map(str.lower, dataset_names())
@@ -103,7 +104,7 @@ def resolve(
     given = given.model_copy(update=found)
     config = with_defaults(given, dataset, group)
     for key, value in started or ():
-        if getattr(config, key) != value:
+        if key not in PLACEMENT and getattr(config, key) != value:
             raise ValueError(
                 f"The run in {out} has {key}={value}, not {getattr(config, key)}: resume it "
                 "with its own settings, or choose another folder."

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from gnnx import world
 from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork, Network
+from gnnx.structure import tensor_on
 from gnnx.train.batches import even_batches
 from gnnx.train.blockwise import Blockwise
 from gnnx.train.tasks import LabelTask
@@ -48,7 +48,7 @@ class SampledTask(LabelTask):
             dgl.seed(int(rng.integers(2**31)))
             targets, places = np.unique(batch, return_inverse=True)
             outputs = self.blockwise.sampled(network, targets, self.fanout)
-            yield self.loss(network, outputs[torch.from_numpy(places)], batch)
+            yield self.loss(network, outputs[tensor_on(places, self.device)], batch)
 
     def predict(self, network: BaseNetwork, ids: np.ndarray) -> Tensor:
         assert isinstance(network, Network)

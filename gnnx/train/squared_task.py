@@ -10,7 +10,7 @@ from gnnx import ops
 from gnnx.models import BaseNetwork
 from gnnx.models.network import DotHead
 from gnnx.nn import MLP
-from gnnx.structure import Pattern
+from gnnx.structure import Pattern, tensor_on
 from gnnx.train.link_task import LinkTask
 from gnnx.train.targets import inputs_around, nodes_around
 
@@ -43,7 +43,7 @@ class SquaredLinkTask(LinkTask):
             nodes = nodes_around(graphs, edges)
             inputs, edges = inputs_around(graphs, edges)
             x, head = linear_form(network, network(inputs))
-            weights = torch.from_numpy(self.weights[nodes]).to(x.dtype)
+            weights = torch.from_numpy(self.weights[nodes]).to(x)
             sizes = inputs.graph.batch_num_nodes()
             squares = sum_of_squares(x, head, weights, sizes, self.config.dropout)
             mass = float(self.edge_mass[nodes].sum())
@@ -81,7 +81,7 @@ def sum_of_squares(
         with ops.precision("float32"):  # the terms of head's two signs nearly cancel
             squares = ops.linear(columns, columns).square()
     else:
-        is_node = torch.arange(int(graph_sizes.max())) < graph_sizes[:, None]
+        is_node = (torch.arange(int(graph_sizes.max())) < graph_sizes[:, None]).to(x.device)
         padded = x.new_zeros(*is_node.shape, x.shape[1]).masked_scatter(is_node[..., None], x)
         squares = (padded.mT @ padded).square().sum(dim=0)
     variance = (head.square() * squares.diagonal())[:-1].sum() * dropout / (1 - dropout)
@@ -93,4 +93,4 @@ def mean_score(x: Tensor, head: Tensor, weights: Tensor, pairs: np.ndarray) -> T
     pattern = Pattern(pairs[:, 0], pairs[:, 1], len(x), len(x))
     states = x[:, :-1] * weights[:, None]
     total = (ops.propagate(pattern, states) * states).sum(dim=0) @ head[:-1]
-    return total / weights[torch.from_numpy(pairs)].prod(dim=1).sum() + head[-1]
+    return total / weights[tensor_on(pairs, x.device)].prod(dim=1).sum() + head[-1]

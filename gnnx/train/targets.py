@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnx import world
+from gnnx import ops, world
 from gnnx.data import Dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.splits import graphs_of
@@ -97,7 +97,7 @@ def predict_pairs(
 
 def in_row_order(parts: list[Tensor], batches: list[np.ndarray]) -> Tensor:
     """Join the outputs of `batches` of rows, and put them back in the order of those rows."""
-    return torch.cat(parts)[torch.from_numpy(np.argsort(np.concatenate(batches), kind="stable"))]
+    return ops.take(torch.cat(parts), np.argsort(np.concatenate(batches), kind="stable"))
 
 
 def _first_nodes(targets: np.ndarray) -> np.ndarray:

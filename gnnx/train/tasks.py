@@ -13,6 +13,7 @@ from gnnx import world
 from gnnx.data import Dataset, metrics
 from gnnx.models import BaseNetwork, Problem, build_network
 from gnnx.models.base import Scaling
+from gnnx.structure import tensor_on
 from gnnx.train.batches import EncodedGraphs, even_batches
 from gnnx.train.config import Config
 from gnnx.train.targets import by_graphs, in_row_order, inputs_around, nodes_around, own_rows
@@ -30,9 +31,10 @@ class Task(ABC):
     def __init__(self, dataset: Dataset, config: Config, show_progress: bool = False) -> None:
         self.dataset = dataset
         self.config = config
+        self.device = world.device(config.device)
         self.notes = list(dataset.notes)
         self.check_data()
-        self.graphs = EncodedGraphs(dataset, config, show_progress)
+        self.graphs = EncodedGraphs(dataset, config, show_progress, device=self.device)
         self.prepare(show_progress)
 
     @abstractmethod
@@ -128,7 +130,9 @@ class LabelTask(Task):
         return network
 
     def loss(self, network: BaseNetwork, outputs: Tensor, ids: np.ndarray) -> Tensor:
-        labels = torch.from_numpy(self.labels[ids])
+        return self.loss_against(network, outputs, tensor_on(self.labels[ids], outputs.device))
+
+    def loss_against(self, network: BaseNetwork, outputs: Tensor, labels: Tensor) -> Tensor:
         known = ~labels.isnan()
         labels = labels.nan_to_num()
         if self.dataset.metric == "acc":
@@ -179,9 +183,11 @@ class GraphTask(LabelTask):
         batches = even_batches(ids, _EVALUATION_GRAPHS)
         return torch.cat([network(self.graphs.batch(batch)) for batch in batches])
 
+    def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
+        return even_batches(rng.permutation(self.dataset.split["train"]), self.config.batch_size)
+
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
-        order = rng.permutation(self.dataset.split["train"])
-        for batch in map(world.share, even_batches(order, self.config.batch_size)):
+        for batch in map(world.share, self.batches(rng)):
             yield self.loss(network, network(self.graphs.batch(batch)), batch)
 
     def training_nodes(self) -> np.ndarray:
@@ -189,6 +195,7 @@ class GraphTask(LabelTask):
 
 
 def finite(outputs: Tensor) -> np.ndarray:
+    outputs = outputs.cpu()
     if not outputs.isfinite().all():
         raise FloatingPointError("an output was not finite")
     return outputs.numpy()

@@ -62,7 +62,7 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("--task node", "has no node labels.*--task graph"),
         ("--model gcn --backbone gin", "leave the backbone out"),
         ("--model graphsnn --backbone gnc", "choose from gin, gcn"),
-        ("--device cuda", "use --device cpu"),
+        ("--device tpu", "cuda"),
         ("--epochs -1", "epochs to -1: it should be greater than or equal to 1"),
         ("--seeds 0", "seeds to 0"),
         ("--set widht=3", "did you mean 'width'"),

@@ -4,6 +4,8 @@ There are about anchors x nodes insertions, so they are never listed. They are a
 few pairs that lie near each other, and both sums and scores use that form.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -11,7 +13,7 @@ from torch import Tensor
 
 from gnnx import ops
 from gnnx.ops.linear import product
-from gnnx.structure import Pattern
+from gnnx.structure import Pattern, tensor_on
 
 _SCORES_AT_ONCE = 1 << 21
 
@@ -22,7 +24,9 @@ class Candidates:
     an edge inside the region may be removed, and v may be joined to the region outside R(v).
     """
 
-    def __init__(self, adjacency: sparse.csr_array, anchors: np.ndarray, hops: int) -> None:
+    def __init__(
+        self, adjacency: sparse.csr_array, anchors: np.ndarray, hops: int, device: Any = "cpu"
+    ) -> None:
         self.num_nodes = nodes = adjacency.shape[0]
         self.anchors = np.sort(anchors)
         near = sparse.eye_array(nodes, dtype=bool, format="csr")[self.anchors]
@@ -39,8 +43,8 @@ class Candidates:
         dst = np.concatenate([owner, other[one_way]])
         self._near_pairs = Pattern(src, dst, nodes, nodes)
         # An anchor hears the whole region, and the rest of the region hears the anchors.
-        self._hearers = torch.from_numpy(np.stack([is_anchor, self.in_region & ~is_anchor], 1))
-        self._senders = torch.from_numpy(np.stack([self.in_region, is_anchor]))
+        self._hearers = tensor_on(np.stack([is_anchor, self.in_region & ~is_anchor], 1), device)
+        self._senders = tensor_on(np.stack([self.in_region, is_anchor]), device)
         size = len(self.anchors)
         self.num_insertions = (size * (2 * len(self.region) - size) - len(src)) // 2
 
@@ -55,14 +59,14 @@ class Candidates:
         That is the gradient of the pair's weight, if `sent` holds what `neighbour_sum` was given
         and `gradients` the gradients of its results. Pairs have u < v; ties go to the lower ids.
         """
-        left = torch.cat([gradients[self.anchors], sent[self.anchors]], 1)
-        right = torch.cat([sent[self.region], gradients[self.region]], 1)
+        left = ops.take(torch.cat([gradients, sent], 1), self.anchors)
+        right = ops.take(torch.cat([sent, gradients], 1), self.region)
         columns = np.searchsorted(self.region, self.anchors)
         pairs, scores = np.empty((0, 2), np.int64), np.empty(0)
         step = max(_SCORES_AT_ONCE // len(self.region), 1)
         for start in range(0, len(self.anchors) if count else 0, step):
             rows = slice(start, start + step)
-            block = product(left[rows], right).numpy()
+            block = product(left[rows], right).cpu().numpy()
             block[self.near[rows].nonzero()] = -np.inf
             # A pair of anchors is scored in the row of the lower one alone.
             is_repeat = self.anchors < self.anchors[rows, None]

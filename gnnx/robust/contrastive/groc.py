@@ -31,7 +31,7 @@ class AdversarialViews(Views):
         self, network: ContrastiveNetwork, anchors: np.ndarray, rng: np.random.Generator
     ) -> list[Inputs]:
         config, data, views = self.config, self.dataset, self.masked(rng)
-        candidates = Candidates(self.adjacency, anchors, config.layers)
+        candidates = Candidates(self.adjacency, anchors, config.layers, network.device)
         inside = candidates.in_region
         removable = np.flatnonzero(inside[data.src[::2]] & inside[data.dst[::2]])
         changed = []
@@ -63,7 +63,8 @@ def edge_gradients(
     weights, rows, sums = [], [], []
     with _frozen(network):
         for view in views:
-            weights.append(torch.ones(view.graph.num_edges(), requires_grad=True))
+            ones = torch.ones(view.graph.num_edges(), device=network.device)
+            weights.append(ones.requires_grad_())
             sums.append(Sums(candidates))
             with with_insertions(network.encoder, sums[-1]) if inserts else nullcontext():
                 weighted = replace(view, edge_weight=weights[-1])
@@ -75,7 +76,7 @@ def edge_gradients(
             )
         loss.backward()
     return [
-        (weight.grad.view(-1, 2).sum(1).numpy(), *each.factors())  # type: ignore[union-attr]
+        (weight.grad.view(-1, 2).sum(1).cpu().numpy(), *each.factors())  # type: ignore[union-attr]
         for weight, each in zip(weights, sums, strict=True)
     ]
 

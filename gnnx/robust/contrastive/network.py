@@ -65,6 +65,6 @@ def scaled(inputs: Inputs, config: PretrainConfig) -> Inputs:
     if not isinstance(features, ops.SparseRows):
         return replace(inputs, node_features=functional.normalize(features, p=1))
     entries, values = features
-    rows = torch.from_numpy(entries.dst)
+    rows = entries.on(values.device).dst.ids
     sums = values.new_zeros(entries.num_dst).index_add(0, rows, values.abs()).clamp(min=1e-12)
     return replace(inputs, node_features=ops.SparseRows(entries, values / sums[rows]))

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from torch import Tensor
 from torch.nn import functional
 
+from gnnx import ops
 from gnnx.data import Dataset
 from gnnx.robust.contrastive.network import Probe
 
@@ -26,11 +27,12 @@ def fit_probe(
     train, valid = dataset.split["train"], dataset.split["valid"]
     x = functional.normalize(embeddings)
     paths = [
-        _path(x[train].numpy(), column, dataset.metric, len(probe.bias))
+        _path(ops.take(x, train).cpu().numpy(), column, dataset.metric, len(probe.bias))
         for column in dataset.labels[train].T
     ]
     fits = [torch.from_numpy(np.vstack(rows)).to(x) for rows in zip(*paths, strict=True)]
-    losses = [loss(functional.linear(x[valid], fit[:, :-1], fit[:, -1]), valid) for fit in fits]
+    held_out = ops.take(x, valid)
+    losses = [loss(functional.linear(held_out, fit[:, :-1], fit[:, -1]), valid) for fit in fits]
     best = int(torch.stack(losses).argmin())
     probe.weight.copy_(fits[best][:, :-1])
     probe.bias.copy_(fits[best][:, -1])

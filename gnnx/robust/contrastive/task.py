@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from gnnx.models import BaseNetwork
@@ -15,6 +14,7 @@ from gnnx.robust.contrastive.groc import AdversarialViews
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.probe import fit_probe
 from gnnx.robust.contrastive.views import Views, numeric_features
+from gnnx.structure import tensor_on
 from gnnx.train.tasks import LabelTask, finite, fit_scaling
 
 
@@ -72,7 +72,7 @@ class ContrastiveTask(LabelTask):
     def score(self, network: BaseNetwork, part: str) -> float:
         assert isinstance(network, ContrastiveNetwork)
         if part == "valid":
-            embeddings = torch.from_numpy(finite(network.embed(self.graphs.whole)))
+            embeddings = tensor_on(finite(network.embed(self.graphs.whole)), self.device)
             if self.dataset.labels is not None:
                 fit_probe(network.probe, embeddings, self.dataset, partial(self.loss, network))
         return math.nan if self.dataset.labels is None else super().score(network, part)

@@ -14,6 +14,7 @@ from gnnx.models import Inputs
 from gnnx.robust.contrastive import importance
 from gnnx.robust.contrastive.config import PretrainConfig
 from gnnx.robust.contrastive.network import ContrastiveNetwork, scaled
+from gnnx.structure import tensor_on
 from gnnx.train.batches import EncodedGraphs
 
 
@@ -25,7 +26,7 @@ class Views:
 
     def __init__(self, graphs: EncodedGraphs, config: PretrainConfig) -> None:
         self.dataset = data = graphs.dataset
-        self.config = config
+        self.config, self.device = config, graphs.device
         self.clean = scaled(graphs.whole, config)
         self.adjacency = sparse.csr_array(
             (np.ones(len(data.src), bool), (data.src, data.dst)), shape=(data.num_nodes,) * 2
@@ -63,10 +64,10 @@ class Views:
             features: Any = self.clean.node_features
             kept = rng.random(len(rates)) >= rates
             if isinstance(features, ops.SparseRows):
-                values = features.values * torch.from_numpy(kept[features.entries.src])
+                values = features.values * tensor_on(kept[features.entries.src], self.device)
                 features = features._replace(values=values)
             elif len(kept):
-                features = features * torch.from_numpy(kept)
+                features = features * tensor_on(kept, self.device)
             views.append(replace(self.clean, node_features=features))
         return views
 
@@ -77,7 +78,9 @@ class Views:
         return replace(
             view,
             graph=dgl.graph(ends, num_nodes=data.num_nodes),
-            edge_features=None if edge_features is None else edge_features[kept],
+            edge_features=None
+            if edge_features is None
+            else ops.take(edge_features, np.flatnonzero(kept)),
         )
 
     def with_pairs(self, view: Inputs, kept: np.ndarray, added: np.ndarray | None = None) -> Inputs:
@@ -90,7 +93,7 @@ class Views:
         if edge_features:
             edge_features = Features(edge_features.values[arcs], edge_features.categories)
         changed = replace(data, src=src, dst=dst, node_features=None, edge_features=edge_features)
-        inputs = EncodedGraphs(changed, self.config, cache=False).whole
+        inputs = EncodedGraphs(changed, self.config, cache=False, device=self.device).whole
         return replace(inputs, node_features=view.node_features)
 
 
