@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip install --quiet
 PEERS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['peers'])")
 
-.PHONY: install peers gpu test test-gpu lint train bench bench-full bench-models reproduce
+.PHONY: install peers gpu test test-gpu lint train bench bench-full bench-models bench-features reproduce
 .PHONY: docs notebooks dist check-install clean
 
 install: $(VENV)/.installed $(VENV)/.compiled
@@ -43,6 +43,9 @@ bench-full: peers gpu
 
 bench-models: peers
 	$(BIN)/python -m benchmarks.models --out results/models.json $(ARGS)
+
+bench-features: install
+	$(BIN)/python -m benchmarks.features --out results/features.json $(ARGS)
 
 reproduce: install
 	$(BIN)/python -m benchmarks.reproduce $(or $(ARGS),--page docs/results.md)
