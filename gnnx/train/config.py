@@ -214,7 +214,7 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
         "large": dataset.num_graphs == 1 and dataset.num_nodes > _LARGE_NODES,
         "metric": dataset.metric,
     }
-    defaults: dict[str, Any] = {"task": dataset.task}
+    defaults: dict[str, Any] = {"task": given.task or dataset.task}
     so_far = parse(defaults | chosen, type(given))
     for rule in default_rules(group):
         backbone = so_far.backbone or next(iter(so_far.entry.backbones), None)
