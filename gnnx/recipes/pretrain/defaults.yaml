@@ -20,7 +20,7 @@
   use: {width: 512, embedding_width: 256, head_width: 256, lr: 0.001, batch_size: 20000,
         temperature: 0.7, edge_drop: [0.4, 0.1], feature_drop: [0.0, 0.2]}
 
-# GROC's settings are unpublished. These were chosen on Cora's validation nodes.
+# GROC's settings are unpublished. These were chosen on validation nodes.
 - when: {method: groc}
-  use: {batch_size: 256, lr: 0.001, feature_drop: [0.3, 0.1], edge_drop: [0.05, 0.02],
-        edge_insert: [0.0, 0.002]}
+  use: {batch_size: 256, lr: 0.001, feature_drop: [0.3, 0.0], edge_drop: [0.1, 0.02],
+        edge_insert: [0.0, 0.005], temperature: 0.4}

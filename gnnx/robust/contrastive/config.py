@@ -52,6 +52,14 @@ class PretrainConfig(Config):
         has_own_network = self.entry.network and not self.model.startswith(OWN_PREFIX)
         return bool(self.method == "groc" or self.uses_kernels or has_own_network)
 
+    @property
+    def split_name(self) -> str:
+        if self.split is None:
+            return self.split_file or "the data set's own"
+        shares = "/".join(f"{100 * share:g}" for share in self.split)
+        drawn = "one for each seed" if self.split_each_seed else f"data_seed {self.data_seed}"
+        return f"random {shares}, {drawn}"
+
     def steps_per_epoch(self, num_nodes: int) -> int:
         """The fewest batches, but none of one node, which would have nothing to contrast with."""
         return max(min(-(-num_nodes // self.batch_size), num_nodes // 2), 1)

@@ -37,6 +37,7 @@ def pretrain(
     Each of the run's networks is a `ContrastiveNetwork`.
     """
     folder = None if out is None else Path(out).expanduser()
+    settings = {"task": "node"} | settings  # whatever task the data set has of its own
     config, dataset = resolve(recipe, settings, folder, resume, PretrainConfig, "pretrain")
     if folder and resume and (folder / store.RESULT).exists():
         return load_pretrained(folder)
@@ -93,14 +94,6 @@ def _finish(folder: Path, task: Task, fits: list[Any]) -> dict[str, Any]:
         return {"method": config.method, "split": None, "probe_strengths": None}
     return {
         "method": config.method,
-        "split": {"name": _split_name(config)} | {k: len(v) for k, v in data.split.items()},
+        "split": {"name": config.split_name} | {k: len(v) for k, v in data.split.items()},
         "probe_strengths": [fit.network.probe.strength.item() for fit in fits],
     }
-
-
-def _split_name(config: PretrainConfig) -> str:
-    if config.split is None:
-        return config.split_file or "the data set's own"
-    shares = "/".join(f"{100 * share:g}" for share in config.split)
-    drawn = "one for each seed" if config.split_each_seed else f"data_seed {config.data_seed}"
-    return f"random {shares}, {drawn}"

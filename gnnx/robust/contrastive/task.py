@@ -44,6 +44,11 @@ class ContrastiveTask(LabelTask):
         else:
             self.views = Views(self.graphs, config)
         self.steps_per_epoch = config.steps_per_epoch(data.num_nodes)
+        if data.labels is not None:
+            self.notes.append(
+                f"The scores are a linear probe's, after {config.method.upper()}. "
+                f"Split: {config.split_name}."
+            )
         if config.method != "groc" and self.steps_per_epoch > 1:
             self.notes.append(
                 f"Each node was contrasted with a batch of up to {config.batch_size:,}: "
