@@ -125,7 +125,7 @@ def batch_norm(x: Tensor, norm: torch.nn.BatchNorm1d) -> Tensor:
     else:
         average = sums[:-1] / count
         variance = summed((x - average).square().sum(dim=0)) / count
-        norm.num_batches_tracked += 1  # type: ignore[operator]
+        norm.get_buffer("num_batches_tracked").add_(1)
         norm.running_mean.lerp_(average.detach(), norm.momentum)
         norm.running_var.lerp_(variance.detach() * count / (count - 1), norm.momentum)
     return torch.addcmul(norm.bias, x - average, norm.weight * (variance + norm.eps).rsqrt())

@@ -102,8 +102,8 @@ class Epoch(Job):
         ours, theirs = self.task.new_network().double(), self.model().double()
         copy_gin(ours, theirs)
         for source, target in zip(ours.stack.virtual_node.updates, theirs.updates, strict=True):
-            target[0].load_state_dict(source[0].state_dict())
-            target[3].load_state_dict(source[2].state_dict())
+            target.get_submodule("0").load_state_dict(source[0].state_dict())
+            target.get_submodule("3").load_state_dict(source[2].state_dict())
         theirs.dropout.p = 0
         for module in ours.modules():
             if hasattr(module, "dropout"):

@@ -1,5 +1,6 @@
 """Training steps on small graphs as CUDA graphs: one launch a step, and one wait an epoch."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -24,9 +25,10 @@ _PADDED_LAYERS = (
 )
 
 
-def can_capture(task: Task, network: BaseNetwork) -> bool:
+def captured_steps(task: Task, network: BaseNetwork) -> "CapturedSteps | None":
+    """The steps of `network` as CUDA graphs, unless they must run eagerly."""
     features = task.dataset.node_features
-    return (
+    if (
         task.config.capture
         and task.device.type != "cpu"
         and world.size() == 1
@@ -35,7 +37,9 @@ def can_capture(task: Task, network: BaseNetwork) -> bool:
         and type(network.stack.layers[0]) in _PADDED_LAYERS
         and task.config.aggregator != "lstm"
         and not (features and sparse.issparse(features.values))
-    )
+    ):
+        return CapturedSteps(task, network)
+    return None
 
 
 class CapturedSteps:
@@ -46,6 +50,7 @@ class CapturedSteps:
     """
 
     def __init__(self, task: GraphTask, network: BaseNetwork) -> None:
+        gc.collect()  # freeing an earlier run's graphs during a capture would break it
         self.task, self.network, device = task, network, task.device
         self.batches = PaddedBatches(task.graphs)
         self.labels = tensor_on(task.labels, device)

@@ -17,7 +17,7 @@ from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
 from gnnx.train.adam import Adam
-from gnnx.train.capture import CapturedSteps, can_capture
+from gnnx.train.capture import captured_steps
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
 from gnnx.train.config import Config
 from gnnx.train.ranks import stepper
@@ -118,9 +118,7 @@ class _Trainer:
         self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
         self.best_weights: dict[str, torch.Tensor] = {}
         self.course = _Course()
-        self.captured = (
-            CapturedSteps(task, self.network) if can_capture(task, self.network) else None
-        )  # type: ignore[arg-type]
+        self.captured = captured_steps(task, self.network)
         self.total_steps = self.config.epochs * task.steps_per_epoch
         if checkpoint and checkpoint.exists():
             self.restore(checkpoint)

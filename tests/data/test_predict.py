@@ -124,7 +124,7 @@ def test_a_link_is_never_predicted_from_itself(tmp_path, monkeypatch):
     truth = np.repeat([1, 0], [*map(len, held)])
     assert roc_auc_score(truth, scores) == pytest.approx(run.result["test"]["mean"])
 
-    def is_visible(run, visible, targets, show_progress):
+    def is_visible(run, visible, targets, device, show_progress):
         edges = {*map(tuple, visible.src.reshape(-1, 2).tolist())}
         assert len(edges) > 0.8 * data.num_edges
         return np.array([[pair in edges] for pair in map(tuple, targets.tolist())], float)

@@ -8,6 +8,7 @@ from gnnx import nn, world
 from gnnx.dgl_compat import dgl
 from gnnx.models import MODELS, idgnn
 from gnnx.models.own import WholeModel
+from gnnx.robust.attack import sources
 from gnnx.robust.contrastive import pretrain
 from gnnx.train import load_run, loop, run, train
 from gnnx.train.predict import predict
@@ -95,6 +96,12 @@ def test_a_run_resumes_on_the_other_device(devices, gpu, monkeypatch):
         train(out="run", device=devices[0], **settings)
     done = train(out="run", resume=True, device=devices[1], **settings)
     torch.testing.assert_close(done.networks[0].state_dict(), expected, rtol=1e-3, atol=2e-5)
+
+
+def test_a_run_from_the_gpu_is_poisoned_on_the_cpu(gpu):
+    done = train(dataset=words(), model="gcn", device="cuda", **QUIET)
+    (retrained,) = sources.run_victim(done, words()).retrain(words())
+    assert retrained.device.type == "cpu"
 
 
 def test_own_models_run_unless_they_give_features_to_dgl(gpu):

@@ -80,6 +80,7 @@ def run_victim(run: Run | PathLike, dataset: Any = None) -> Victim:
     splits = [(fold, each.data_seed) for fold, each in zip(folds, configs, strict=True)]
     kept = [index for index, split in enumerate(splits) if split == splits[0]]
     networks, config = [run.networks[index] for index in kept], configs[0]
+    config = config.model_copy(update={"device": "cpu"})  # wherever it was trained
     is_pretrained = isinstance(config, contrastive.PretrainConfig)
 
     def retrain(data: Dataset) -> list[BaseNetwork]:
