@@ -96,6 +96,8 @@ class Pattern:
 class Structure:
     """The edges of a graph or batch, its graph boundaries, and what layers derive from them."""
 
+    undirected = False  # whether every edge is known to have its reverse
+
     def __init__(self, src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray) -> None:
         self.graph_sizes = graph_sizes
         self.num_nodes = int(graph_sizes.sum())
@@ -189,12 +191,18 @@ def structure_of(graph: dgl.DGLGraph | Structure) -> Structure:
     return structure
 
 
+def simple_structure(src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray) -> Structure:
+    """The structure of edges known to be simple and listed in both directions."""
+    structure = Structure(src, dst, graph_sizes)
+    structure.edge_shares, structure.undirected = None, True
+    return structure
+
+
 def simple_graph(
     src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray, edge_counts: np.ndarray
 ) -> dgl.DGLGraph:
-    """Make a batched DGL graph from edges known to be simple and listed in both directions."""
-    structure = Structure(src, dst, graph_sizes)
-    structure.edge_shares = None
+    """Make a batched DGL graph of a `simple_structure`."""
+    structure = simple_structure(src, dst, graph_sizes)
     ends = (torch.from_numpy(structure.edges.src), torch.from_numpy(structure.edges.dst))
     graph = dgl.graph(ends, num_nodes=structure.num_nodes)
     graph.set_batch_num_nodes(torch.as_tensor(graph_sizes, dtype=graph.idtype))
@@ -215,7 +223,7 @@ def checked_ids(ids: np.ndarray, limit: int, kind: str, lowest: int = 0) -> np.n
     if ids.size and (ids.min() < lowest or ids.max() >= limit):
         bad = ids[(ids < lowest) | (ids >= limit)][0]
         raise ValueError(f"The {kind} {bad} is out of range: use {lowest} to {limit - 1}.")
-    return np.require(ids, np.int32, ["C", "W"])
+    return ids.astype(np.int32, order="C", copy=not ids.flags.writeable)
 
 
 def _grouped(ends: np.ndarray, others: np.ndarray, num_rows: int) -> Rows:

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from benchmarks.models.contest import Contest, Step, has_data
 from gnnx.dgl_compat import dgl
+from gnnx.train.adam import Adam
 from gnnx.train.config import Config
 from gnnx.train.prepare import make_task
 from gnnx.train.run import resolve
@@ -96,8 +97,14 @@ class Epochs:
 
     def gnnx(self) -> Step:
         network, rng = self.task.new_network(), np.random.default_rng(0)
-        optimizer = torch.optim.Adam(network.parameters(), self.task.config.lr, fused=True)
-        return lambda: descend(optimizer, self.task.losses(network, rng))
+        optimizer = Adam(network.parameters())
+
+        def epoch() -> None:
+            for loss in self.task.losses(network, rng):
+                loss.backward()
+                optimizer.step(self.task.config.lr)
+
+        return epoch
 
     def kronecker(self, reshuffle: bool = True) -> Step:
         network, size = self.peer(), self.task.config.batch_size

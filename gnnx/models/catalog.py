@@ -1,5 +1,7 @@
 """The built-in models. A new one is an entry here."""
 
+from functools import partial
+
 from gnnx import nn
 from gnnx.models.architecture import Architecture
 from gnnx.models.base import BaseNetwork
@@ -22,17 +24,19 @@ _GRAPHSNN = {
 
 _PLAIN = _CLASSIC | {"gatedgcn": nn.GatedGCNLayer, "ecc": nn.ECCLayer}
 
-MODELS.update({name: Model({name: layer}) for name, layer in _PLAIN.items()})
+_bare = partial(Model, bare=True)
+
+MODELS.update({name: _bare({name: layer}) for name, layer in _PLAIN.items()})
 MODELS.update(
     {
-        "graphsnn": Model(_GRAPHSNN, coefficients=True),
-        "idgnn-fast": Model(_PLAIN, encodings=("identity",)),
-        "pgnn": Model({"pgnn": nn.PGNNLayer}, network=PGNN, anchors=True),
-        "idgnn": Model(_CLASSIC, network=IDGNN),
-        "idgnn-plus": Model(_CLASSIC, network=IDGNNPlus),
-        "rwnn": Model(network=RWNN, graphs_only=True),
-        "dgcnn": Model(network=DGCNN, graphs_only=True),
-        "diffpool": Model(network=DiffPool, graphs_only=True),
+        "graphsnn": _bare(_GRAPHSNN, coefficients=True),
+        "idgnn-fast": _bare(_PLAIN, encodings=("identity",)),
+        "pgnn": _bare({"pgnn": nn.PGNNLayer}, network=PGNN, anchors=True),
+        "idgnn": _bare(_CLASSIC, network=IDGNN),
+        "idgnn-plus": _bare(_CLASSIC, network=IDGNNPlus),
+        "rwnn": _bare(network=RWNN, graphs_only=True),
+        "dgcnn": _bare(network=DGCNN, graphs_only=True),
+        "diffpool": _bare(network=DiffPool, graphs_only=True),
         **{
             f"{name}-svm": Model(kernel=name, graphs_only=True) for name in ("graphlet", "sp", "wl")
         },

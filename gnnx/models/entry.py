@@ -27,6 +27,9 @@ class Model:
         Whether it has no output for nodes or pairs.
     kernel
         The graph kernel, for a model that is an SVM and not a network.
+    bare
+        Whether it reads its graph only through `structure_of`, as the layers of `gnnx.nn` do.
+        Its batches of graphs then hold a `Structure`, and no DGL graph is built for them.
     """
 
     backbones: Mapping[str, Callable[..., nn.Module]] = field(default_factory=dict)
@@ -36,6 +39,7 @@ class Model:
     anchors: bool = False
     graphs_only: bool = False
     kernel: str | None = None
+    bare: bool = False
 
 
 MODELS: dict[str, Model] = {}

@@ -35,7 +35,8 @@ class Problem:
 class Inputs:
     """A graph or a batch of graphs, and what is known of its nodes and edges.
 
-    `nodes` has each node's id in the data set, where the graph is only a part of that.
+    `nodes` has each node's id in the data set, where the graph is only a part of that. A model
+    that is `bare` may get the graph's `Structure` in its place.
     """
 
     graph: dgl.DGLGraph

@@ -85,22 +85,15 @@ class RandomWalkKernel(nn.Module):
         are then K x K walk counts, which need no gradient.
         """
         structure = structure_of(graph)
-        z = self.features.flatten(0, 1)
-        if basis is not None:
-            z = z.double() @ basis.double().T
-        if x.shape[1:] != z.shape[1:]:
-            raise ValueError(
-                f"The features have shape {tuple(x.shape)}: give (nodes, {z.shape[1]})."
-            )
-        hidden_weight = torch.cat([self.theta.relu().flatten()] * 2)
+        hidden = ops.HiddenGraphs(self.hidden, self.features, self.theta, basis)
+        columns = hidden.features.shape[2] if basis is None else basis.shape[0]
+        if x.shape[1:] != (columns,):
+            raise ValueError(f"The features have shape {tuple(x.shape)}: give (nodes, {columns}).")
         dropout = self.dropout if self.training else 0.0
-        if dropout or z.shape[1] > len(z):
-            values = self._kronecker_form(structure, x, edge_weight, z, hidden_weight, dropout)
+        if dropout or columns > self.hidden.num_nodes:
+            values = self._kronecker_form(structure, x, edge_weight, hidden, dropout)
         else:
-            inputs = ops.walk_moments(structure, x, x, self.steps, edge_weight)
-            hidden = ops.walk_moments(self.hidden, z, z, self.steps, hidden_weight)
-            values = torch.bmm(inputs.flatten(2), hidden.flatten(2).mT)
-        values = values.transpose(0, 1).flatten(1)
+            values = ops.walk_kernel(structure, x, hidden, self.steps, edge_weight)
         if self.normalize:
             return values / structure.divisors_on(x.device)
         return values
@@ -110,11 +103,10 @@ class RandomWalkKernel(nn.Module):
         structure: Structure,
         x: Tensor,
         edge_weight: Tensor | None,
-        z: Tensor,
-        hidden_weight: Tensor,
+        hidden: ops.HiddenGraphs,
         dropout: float,
     ) -> Tensor:
-        x, z = x.double(), z.double()
+        x, z, hidden_weight = x.double(), hidden.rows(), hidden.weights()
         similarity = walked = x @ z.T
         values = []
         for step in range(self.steps + 1):
@@ -124,4 +116,4 @@ class RandomWalkKernel(nn.Module):
                 walked = x @ z.T
             kept = nn.functional.dropout(walked, dropout)
             values.append(ops.propagate(structure.membership, similarity * kept))
-        return torch.stack(values).unflatten(2, self.features.shape[:2]).sum(dim=3)
+        return torch.cat(values, dim=1).unflatten(1, (-1, self.features.shape[1])).sum(dim=2)

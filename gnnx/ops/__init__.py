@@ -16,12 +16,14 @@ from gnnx.ops.norm import norm_relu_dropout
 from gnnx.ops.pairs import pair_product
 from gnnx.ops.propagate import EdgeTerm, end_sums, propagate
 from gnnx.ops.sums import take
+from gnnx.ops.walk_kernel import HiddenGraphs, walk_kernel
 
 __all__ = [
     "PRECISIONS",
     "AnchorTable",
     "Anchors",
     "EdgeTerm",
+    "HiddenGraphs",
     "SparseRows",
     "anchor_messages",
     "attend",
@@ -40,5 +42,6 @@ __all__ = [
     "relu_max",
     "search_anchors",
     "take",
+    "walk_kernel",
     "walk_moments",
 ]

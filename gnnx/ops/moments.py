@@ -9,9 +9,12 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
+from gnnx.ops.lanes import where_positive
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
 from gnnx.structure import Structure
 from gnnx_kernels.runtime import jit
+from gnnx_kernels.runtime.compiler import u64
+from gnnx_kernels.runtime.simd import LANES, load, splat, store
 
 
 def walk_moments(
@@ -32,17 +35,41 @@ def walk_moments(
     if steps < 0:
         raise ValueError(f"Cannot take walks of {steps} steps: give 0 or more.")
     if not left.is_cpu:
-        structure.derived("checked node offsets", lambda: _node_offsets(structure))
+        _node_offsets(structure)
         return plain.walk_moments(structure, left, right, steps, weight)
     return _WalkMoments.apply(left, right, weight, structure, steps)
 
 
+class Walks:
+    """The `walk_moments` of checked float64 arrays. An empty `weight` stands for ones."""
+
+    def __init__(self, structure: Structure, x: Array, y: Array, weight: Array, steps: int) -> None:
+        offsets = _node_offsets(structure)
+        self.moments = np.empty((steps + 1, len(offsets) - 1, x.shape[1], y.shape[1]))
+        # A node costs a multiply-add for each moment, of which about eight fit in an op's unit.
+        self.bounds = chunk_bounds(len(offsets) - 1, self.moments[:, :1].size // 8, offsets)
+        self.operands = (offsets, *structure.edges.by_dst, weight, x, y)
+        run_rows(_forward, self.bounds, *self.operands, self.moments)
+
+    def gradients(self, grad: Array, of_y: bool, of_weight: bool) -> tuple[Array, Array, Array]:
+        """Those of x, y and the weights. One that is not asked for is empty; the last needs y's."""
+        *_, weight, x, y = self.operands
+        grad_y = np.empty((len(y) * of_y, y.shape[1]))
+        results = np.zeros(x.shape), grad_y, np.zeros(len(weight) * of_weight)
+        run_rows(_backward, self.bounds, *self.operands, grad, *results)
+        return results
+
+
 def _node_offsets(structure: Structure) -> Array:
     """Where each graph starts. The loops index by it, so no edge may join two graphs."""
-    sizes, edges, owner = structure.graph_sizes, structure.edges, structure.membership.dst
-    if (owner.take(edges.src) != owner.take(edges.dst)).any():
-        raise ValueError("An edge joins two graphs of the batch: make it with dgl.batch.")
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+    def checked() -> Array:
+        offsets = np.zeros(len(structure.graph_sizes) + 1, np.int64)
+        if not _fill_offsets(offsets, structure.graph_sizes, *structure.edges.by_dst[:2]):
+            raise ValueError("An edge joins two graphs of the batch: make it with dgl.batch.")
+        return offsets
+
+    return structure.derived("checked node offsets", checked)
 
 
 class _WalkMoments(torch.autograd.Function):
@@ -60,23 +87,31 @@ class _WalkMoments(torch.autograd.Function):
             for side in (left, right)
         )
         weights = like(x, weight, "edge weights", len(structure.edges)).copy()
-        offsets = structure.derived("checked node offsets", lambda: _node_offsets(structure))
-        out = np.empty((steps + 1, len(offsets) - 1, x.shape[1], y.shape[1]))
-        # A node costs a multiply-add for each moment, of which about eight fit in an op's unit.
-        ctx.bounds = chunk_bounds(out.shape[1], out[:, :1].size // 8, offsets)
-        ctx.operands = (offsets, *structure.edges.by_dst, weights, x, y)
-        run_rows(_forward, ctx.bounds, *ctx.operands, out)
-        return torch.from_numpy(out)
+        ctx.walks = Walks(structure, x, y, weights, steps)
+        return torch.from_numpy(ctx.walks.moments)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        *_, weight, x, y = ctx.operands
         wanted = ctx.needs_input_grad
-        results = (np.zeros_like(x), np.empty_like(y), np.zeros(len(weight) * wanted[2]))
-        args = (*ctx.operands, grad.contiguous().numpy(), *results)
-        run_rows(_backward, ctx.bounds, *args)
+        results = ctx.walks.gradients(grad.contiguous().numpy(), True, wanted[2])
         return *map(gradient, results, wanted), None, None
+
+
+@row_loop
+def _fill_offsets(offsets: Array, sizes: Array, indptr: Array, other: Array) -> bool:
+    """Returns whether every edge stays within its graph."""
+    for graph in range(len(sizes)):
+        first = offsets[graph]
+        last = offsets[graph + 1] = first + sizes[graph]
+        if not first <= last < len(indptr):
+            return False
+        strays = 0
+        for u in other[indptr[first] : indptr[last]]:
+            strays += (u < first) | (u >= last)
+        if strays:
+            return False
+    return True
 
 
 @row_loop
@@ -95,24 +130,36 @@ def _add_product(out: Array, a: Array, b: Array) -> None:
                 out[i, j] += a0 * b[k, j]
 
 
-@row_loop
-def _fill_powers(
-    powers: Array, first: int, indptr: Array, other: Array, edge: Array, weight: Array, y: Array
-) -> None:
-    """Set ``powers[:, p]`` to ``A**p @ y``, for the graph whose nodes start at `first`."""
-    nodes, lengths, width = powers.shape
-    for v in range(nodes):
-        for j in range(width):
-            powers[v, 0, j] = y[first + v, j]
+@jit(fastmath={"contract"})
+def _powers(
+    first: int,
+    last: int,
+    lengths: int,
+    indptr: Array,
+    other: Array,
+    edge: Array,
+    weight: Array,
+    y: Array,
+) -> Array:
+    """``A**p @ y`` as (nodes, lengths, width), for the graph of the nodes from `first` to `last`.
+
+    A sum stays in a vector, whose lanes past the width are left out when it is stored.
+    """
+    nodes, width = last - first, y.shape[1]
+    flat, columns_left = np.zeros(nodes * lengths * width + LANES), np.arange(width, -LANES, -1.0)
+    powers = flat[:-LANES].reshape(nodes, lengths, width)
+    _copy(powers[:, 0], y[first:last])
     for p in range(1, lengths):
-        for v in range(nodes):
-            for j in range(width):
-                powers[v, p, j] = 0.0
-            for slot in range(indptr[first + v], indptr[first + v + 1]):
-                u = other[slot] - first
-                w = weight[edge[slot]] if len(weight) else 1.0
-                for j in range(width):
-                    powers[v, p, j] += w * powers[u, p - 1, j]
+        for j in range(0, width, LANES):
+            for v in range(nodes):
+                total = splat(0.0)
+                for slot in range(u64(indptr[first + v]), u64(indptr[first + v + 1])):
+                    w = weight[edge[slot]] if len(weight) else 1.0
+                    row = (other[slot] - first) * lengths + p - 1
+                    total += splat(w) * load(flat, row * width + j)
+                place = (v * lengths + p) * width + j
+                store(flat, place, load(flat, place) + where_positive(load(columns_left, j), total))
+    return powers
 
 
 @row_loop
@@ -168,8 +215,7 @@ def _forward(
     lengths, _, rows, width = out.shape
     for graph in range(start, stop):
         first, last = offsets[graph], offsets[graph + 1]
-        powers = np.empty((last - first, lengths, width))
-        _fill_powers(powers, first, indptr, other, edge, weight, y)
+        powers = _powers(first, last, lengths, indptr, other, edge, weight, y)
         moments = np.zeros((rows, lengths * width))
         _add_product(moments, x[first:last].T, powers.reshape(last - first, lengths * width))
         for p in range(lengths):
@@ -201,9 +247,10 @@ def _backward(
         for p in range(lengths):
             _copy(wide[:, p * width : (p + 1) * width], grad[p, graph])
         _copy(tall, wide.T)
-        powers = np.empty((last - first, lengths, width))
-        _fill_powers(powers, first, indptr, other, edge, weight, y)
+        powers = _powers(first, last, lengths, indptr, other, edge, weight, y)
         _add_product(grad_x[first:last], powers.reshape(last - first, columns), tall)
+        if not len(grad_y):
+            continue
         grads = np.zeros(powers.shape)
         _add_product(grads.reshape(last - first, columns), x[first:last], wide)
         _pass_back(grads, powers, first, indptr, other, edge, weight, grad_weight)

@@ -10,6 +10,7 @@ from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
 from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
+from gnnx_kernels.runtime import jit
 
 
 def norm_relu_dropout(
@@ -57,17 +58,13 @@ class _NormReluDropout(torch.autograd.Function):
         ctx.from_batch = norm is not None and norm.training and len(values) > 1
         # Rows: the mean, scale and shift of each column.
         affine = np.zeros((3, values.shape[1]), number)
-        affine[1] = ctx.inverse_std = 1
-        if norm is not None:
+        if norm is None:
+            affine[1] = 1
+        else:
             affine[1] = like(values, gain, "norm's weights", values.shape[1])
-            affine[2] = bias.detach().numpy()
-            if ctx.from_batch:
-                mean, variance = _update_statistics(norm, values, ctx.bounds)
-            else:
-                mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
-            ctx.inverse_std = 1 / np.sqrt(variance + norm.eps)
-            affine[0] = mean
-            affine[1] *= ctx.inverse_std
+            affine[2] = bias.numpy()
+            ctx.inverse_std = _standardise(affine, norm, values, ctx.bounds, ctx.from_batch)
+        ctx.has_norm = norm is not None
         floor = number(0 if relu else -np.inf)
         seed = int(torch.randint(2**62, ())) if dropout else 0
         ctx.operands = (affine, floor, seed, int(dropout * 2**32), number(1 / (1 - dropout)))
@@ -86,30 +83,74 @@ class _NormReluDropout(torch.autograd.Function):
         sums = np.zeros((len(ctx.bounds) - 1, 2, values.shape[1]), values.dtype)
         args = (values, *ctx.operands, matrix(grad, "gradients"), grad_x.numpy(), sums)
         run_rows(_backward, ctx.bounds, *args)
-        grad_bias, grad_gain = sums.sum(axis=0)
-        grad_gain *= ctx.inverse_std
-        if ctx.from_batch:
-            mean, scale, _ = ctx.operands[0]
-            share = scale / len(values)
-            slope = share * grad_gain * ctx.inverse_std
-            line = np.array([mean, slope, share * grad_bias], values.dtype)
-            run_rows(_subtract, ctx.bounds, values, line, grad_x.numpy())
         wanted = ctx.needs_input_grad
-        of_norm = gradient(grad_gain, wanted[1]), gradient(grad_bias, wanted[2])
+        if ctx.has_norm:
+            line = np.empty_like(ctx.operands[0])
+            _sum_gradients(sums, len(values), ctx.operands[0], ctx.inverse_std, line)
+            if ctx.from_batch:
+                run_rows(_subtract, ctx.bounds, values, line, grad_x.numpy())
+        of_norm = gradient(sums[0, 1], wanted[1]), gradient(sums[0, 0], wanted[2])
         return grad_x, *of_norm, grad if wanted[3] else None, None, None, None
 
 
-def _update_statistics(norm: Any, x: Array, bounds: Array) -> tuple[Array, Array]:
-    sums = np.zeros((len(bounds) - 1, 2, x.shape[1]))
+def _standardise(affine: Array, norm: Any, x: Array, bounds: Array, from_batch: bool) -> Array:
+    """Fold the mean and deviation into `affine`, and return the deviation's inverse."""
+    mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
+    if not from_batch:
+        inverse_std = 1 / np.sqrt(variance + norm.eps)
+        affine[0] = mean
+        affine[1] *= inverse_std
+        return inverse_std
+    if not mean.shape == variance.shape == x.shape[1:]:
+        raise ValueError(f"The norm's statistics do not have {x.shape[1]} columns: make it anew.")
+    sums, inverse_std = np.zeros((len(bounds) - 1, 2, x.shape[1])), np.empty(x.shape[1])
     run_rows(_moments, bounds, x, sums)
-    mean, square = sums.sum(axis=0) / len(x)
-    variance = np.maximum(square - mean * mean, 0)
-    unbiased = variance * (len(x) / (len(x) - 1))
-    for buffer, value in ((norm.running_mean, mean), (norm.running_var, unbiased)):
-        running = buffer.numpy()
-        running += norm.momentum * (value - running)
-    norm.num_batches_tracked.numpy()[...] += 1
-    return mean, variance
+    _use_moments(sums, len(x), norm.eps, norm.momentum, mean, variance, affine, inverse_std)
+    norm.num_batches_tracked.numpy()[()] += 1
+    return inverse_std
+
+
+# These three work on one row. NumPy would take a dozen calls, each longer than all the arithmetic.
+@jit(error_model="numpy")
+def _add_chunks(sums: Array, j: int) -> None:
+    for chunk in range(1, len(sums)):
+        sums[0, 0, j] += sums[chunk, 0, j]
+        sums[0, 1, j] += sums[chunk, 1, j]
+
+
+@jit(error_model="numpy")
+def _use_moments(
+    sums: Array,
+    rows: int,
+    eps: float,
+    momentum: float,
+    running_mean: Array,
+    running_var: Array,
+    affine: Array,
+    inverse_std: Array,
+) -> None:
+    for j in range(len(inverse_std)):
+        _add_chunks(sums, j)
+        mean = sums[0, 0, j] / rows
+        variance = sums[0, 1, j] / rows - mean * mean
+        variance = 0.0 if variance < 0 else variance
+        running_mean[j] += momentum * (mean - running_mean[j])
+        running_var[j] += momentum * (variance * (rows / (rows - 1)) - running_var[j])
+        inverse_std[j] = 1 / np.sqrt(variance + eps)
+        affine[0, j] = mean
+        affine[1, j] *= inverse_std[j]
+
+
+@jit(error_model="numpy")
+def _sum_gradients(sums: Array, rows: int, affine: Array, inverse_std: Array, line: Array) -> None:
+    """Leave the bias's and the gain's in ``sums[0]``, and in `line` what `_subtract` takes."""
+    for j in range(len(inverse_std)):
+        _add_chunks(sums, j)
+        sums[0, 1, j] *= inverse_std[j]
+        share = affine[1, j] / affine.dtype.type(rows)
+        line[0, j] = affine[0, j]
+        line[1, j] = share * sums[0, 1, j] * inverse_std[j]
+        line[2, j] = share * sums[0, 0, j]
 
 
 @row_loop

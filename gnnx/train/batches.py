@@ -15,9 +15,11 @@ from gnnx.models import Inputs, Problem
 from gnnx.nn.embedding import FeatureSpec
 from gnnx.ops import SparseRows
 from gnnx.progress import progress_bar
-from gnnx.structure import simple_graph, tensor_on
+from gnnx.structure import checked_ids, simple_graph, simple_structure, tensor_on
 from gnnx.train.config import Config
 from gnnx.train.encode import edge_coefficients, node_encodings
+from gnnx_kernels.runtime import jit
+from gnnx_kernels.runtime.compiler import u64
 
 
 class EncodedGraphs:
@@ -61,16 +63,19 @@ class EncodedGraphs:
         graph = simple_graph(data.src, data.dst, data.graph_sizes, np.diff(self.edge_offsets))
         return self.part(graph, None, None)
 
-    def batch(self, graphs: np.ndarray) -> Inputs:
-        """The inputs of these graphs, in this order."""
-        nodes, sizes, moved_by = _rows_of(graphs, self.node_offsets)
-        edges, edge_counts, _ = _rows_of(graphs, self.edge_offsets)
-        shift = np.repeat(moved_by, edge_counts)
-        src, dst = self.dataset.src[edges] - shift, self.dataset.dst[edges] - shift
+    def batch(self, graphs: np.ndarray, bare: bool = False) -> Inputs:
+        """The inputs of these graphs, in this order. A `bare` graph is only a `Structure`."""
+        packed = self.node_offsets, self.edge_offsets, self.dataset.src, self.dataset.dst
+        sizes, nodes, edge_counts, edges, src, dst = _cut(self._checked(graphs), *packed)
+        if bare:
+            return self.part(simple_structure(src, dst, sizes), nodes, edges)
         return self.part(simple_graph(src, dst, sizes, edge_counts), nodes, edges)
 
     def nodes_of(self, graphs: np.ndarray) -> np.ndarray:
-        return _rows_of(graphs, self.node_offsets)[0]
+        return _rows_of(self._checked(graphs), self.node_offsets)[1]
+
+    def _checked(self, graphs: np.ndarray) -> np.ndarray:
+        return checked_ids(graphs, self.dataset.num_graphs, "graph id")
 
     def part(self, graph: Any, nodes: np.ndarray | None, edges: np.ndarray | None) -> Inputs:
         """The inputs of `graph`, which has these nodes and edges of the data set. None is all."""
@@ -98,12 +103,42 @@ def even_batches(ids: np.ndarray, batch_size: int) -> list[np.ndarray]:
     return np.array_split(ids, -(-len(ids) // batch_size))
 
 
-def _rows_of(graphs: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The packed rows of these graphs, each graph's count, and how far its rows move forward."""
-    counts = offsets[graphs + 1] - offsets[graphs]
-    starts = offsets_of(counts)
-    moved_by = offsets[graphs] - starts[:-1]
-    return np.arange(starts[-1]) + np.repeat(moved_by, counts), counts, moved_by
+@jit
+def _rows_of(graphs: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many packed rows each of these graphs has, and those rows."""
+    counts, place = np.empty(len(graphs), np.int64), 0
+    for index, graph in enumerate(graphs):
+        counts[index] = offsets[graph + 1] - offsets[graph]
+    rows = np.empty(counts.sum(), np.int64)
+    for graph in graphs:
+        start = offsets[graph]
+        for row in range(offsets[graph + 1] - start):
+            rows[u64(place + row)] = start + row
+        place += offsets[graph + 1] - start
+    return counts, rows
+
+
+@jit
+def _cut(
+    graphs: np.ndarray,
+    node_offsets: np.ndarray,
+    edge_offsets: np.ndarray,
+    all_src: np.ndarray,
+    all_dst: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """The `_rows_of` these graphs' nodes and edges, and the edges' ends in the batch."""
+    sizes, nodes = _rows_of(graphs, node_offsets)
+    edge_counts, edges = _rows_of(graphs, edge_offsets)
+    src, dst = np.empty(len(edges), np.int32), np.empty(len(edges), np.int32)
+    first_node = first_edge = 0
+    for index, graph in enumerate(graphs):
+        start, moved_by = edge_offsets[graph], node_offsets[graph] - first_node
+        for edge in range(edge_counts[index]):
+            place, row = u64(first_edge + edge), u64(start + edge)
+            src[place], dst[place] = all_src[row] - moved_by, all_dst[row] - moved_by
+        first_node += sizes[index]
+        first_edge += edge_counts[index]
+    return sizes, nodes, edge_counts, edges, src, dst
 
 
 def _spec(features: Features | None) -> FeatureSpec | None:

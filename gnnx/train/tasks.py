@@ -89,6 +89,7 @@ class LabelTask(Task):
         if data.labels is None:
             raise ValueError(f"{data.name} has no {data.task} labels: use --task link.")
         self.labels = data.labels
+        self.is_complete = not np.isnan(self.labels).any()
         if metric == "acc" and self.labels.shape[1] > 1:
             raise ValueError(
                 f"{data.name} has {self.labels.shape[1]} columns of classes, but acc scores one: "
@@ -130,18 +131,22 @@ class LabelTask(Task):
         return network
 
     def loss(self, network: BaseNetwork, outputs: Tensor, ids: np.ndarray) -> Tensor:
-        return self.loss_against(network, outputs, tensor_on(self.labels[ids], outputs.device))
+        labels = tensor_on(self.labels[ids], outputs.device)
+        if self.is_complete and world.size() == 1:
+            return self._each_loss(network, outputs, labels).mean()
+        return self.loss_against(network, outputs, labels)
 
     def loss_against(self, network: BaseNetwork, outputs: Tensor, labels: Tensor) -> Tensor:
         known = ~labels.isnan()
-        labels = labels.nan_to_num()
-        if self.dataset.metric == "acc":
-            each = functional.cross_entropy(outputs, labels[:, 0].long(), reduction="none")[:, None]
-        elif self.dataset.metric == "rmse":
-            each = ((outputs - labels) / network.targets.std).square()
-        else:
-            each = functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
+        each = self._each_loss(network, outputs, labels.nan_to_num()).view_as(known)
         return world.mean((each * known).sum(), known.sum())
+
+    def _each_loss(self, network: BaseNetwork, outputs: Tensor, labels: Tensor) -> Tensor:
+        if self.dataset.metric == "acc":
+            return functional.cross_entropy(outputs, labels[:, 0].long(), reduction="none")
+        if self.dataset.metric == "rmse":
+            return ((outputs - labels) / network.targets.std).square()
+        return functional.binary_cross_entropy_with_logits(outputs, labels, reduction="none")
 
     def score(self, network: BaseNetwork, part: str) -> float:
         ids = self.dataset.split[part]
@@ -181,14 +186,17 @@ class GraphTask(LabelTask):
 
     def predict(self, network: BaseNetwork, ids: np.ndarray) -> Tensor:
         batches = even_batches(ids, _EVALUATION_GRAPHS)
-        return torch.cat([network(self.graphs.batch(batch)) for batch in batches])
+        return torch.cat([self.outputs_of(network, batch) for batch in batches])
+
+    def outputs_of(self, network: BaseNetwork, batch: np.ndarray) -> Tensor:
+        return network(self.graphs.batch(batch, bare=self.config.entry.bare))
 
     def batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         return even_batches(rng.permutation(self.dataset.split["train"]), self.config.batch_size)
 
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         for batch in map(world.share, self.batches(rng)):
-            yield self.loss(network, network(self.graphs.batch(batch)), batch)
+            yield self.loss(network, self.outputs_of(network, batch), batch)
 
     def training_nodes(self) -> np.ndarray:
         return self.graphs.nodes_of(self.dataset.split["train"])

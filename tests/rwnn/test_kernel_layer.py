@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from gnnx.dgl_compat import dgl
 from gnnx.nn.rwnn import RandomWalkKernel
 from gnnx.ops.moments import walk_moments
-from gnnx.structure import Structure
+from gnnx.ops.walk_kernel import HiddenGraphs, walk_kernel
+from gnnx.structure import Structure, simple_structure
 
 PATH = dgl.graph(([0, 1, 1, 2], [1, 0, 2, 1]))
 
@@ -104,6 +105,52 @@ def test_moments_have_the_gradients_of_finite_differences():
     shapes = [(8, 5), (8, 3), (8,)]
     operands = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     assert torch.autograd.gradcheck(lambda x, y, w: walk_moments(structure, x, y, 2, w), operands)
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("graphs", "columns", "width"), [(0, 2, 2), (3, 3, 5), (40, 37, 37)])
+def test_kernel_has_the_values_and_gradients_of_the_dense_kronecker_product(
+    undirected, weighted, graphs, columns, width
+):
+    """37 columns end in part of a vector, and 40 graphs of them make products too big for NumPy."""
+    rng, sizes = np.random.default_rng(0), np.arange(graphs) % 5
+    owner = np.repeat(np.arange(graphs), sizes)
+    joined = (owner == owner[:, None]) & (rng.random((len(owner),) * 2) < 0.5)
+    if undirected:
+        joined = np.triu(joined, 1) | np.triu(joined, 1).T
+    src, dst = np.nonzero(joined)
+    structure = (simple_structure if undirected else Structure)(src, dst, sizes)
+    torch.manual_seed(0)
+    layer = RandomWalkKernel(width, hidden_graphs=6, hidden_nodes=3).double()
+    x, weight, basis = (
+        torch.randn(shape, dtype=torch.float64, requires_grad=True)
+        for shape in [(len(owner), columns), len(src), (columns, width)]
+    )
+    weight, basis = weight if weighted else None, None if columns == width else basis
+    hidden = HiddenGraphs(layer.hidden, layer.features, layer.theta, basis)
+    values = walk_kernel(structure, x, hidden, 2, weight)
+    assert values.shape == (graphs, 18)
+    if not graphs:
+        return
+
+    a = x.new_zeros(joined.shape)
+    a[dst, src] = weight if weighted else 1.0
+    rows, expected = x if basis is None else x @ basis, []
+    for nodes in torch.arange(len(owner)).split(sizes.tolist()):
+        for length, (b, z) in product(
+            range(3), zip(layer.adjacency(), layer.features, strict=True)
+        ):
+            s = (rows[nodes] @ z.T).flatten()
+            expected.append(s @ torch.kron(a[nodes][:, nodes], b).matrix_power(length) @ s)
+    leaves = [each for each in (x, weight, basis, layer.features, layer.theta) if each is not None]
+    grad = torch.randn_like(values)
+    torch.testing.assert_close(
+        *[
+            (each, *torch.autograd.grad(each, leaves, grad))
+            for each in (values, torch.stack(expected).view_as(values))
+        ]
+    )
 
 
 def test_threads_do_not_change_the_moments():
