@@ -1,8 +1,8 @@
 # What a run uses for the settings that it is not given. Rules apply from the top, so a later one
 # overrides an earlier. A rule applies when every fact under `when` holds; a list means any of.
-# A fact is a setting, `features` (whether nodes have any), `graphs` (one or many), `folds` (whether
-# the set has them), `large` (one graph of over 500,000 nodes), `sampled` (whether fanout is set)
-# or `metric`, and `*` stands for any text. `recipe` takes a recipe's settings.
+# A fact is a setting, `metric`, `graphs` (one or many), or true or false: `features` (nodes have
+# some), `molecules` (those are OGB's), `folds`, `large` (over 500,000 nodes), `sampled` (fanout is
+# set) and `model_named`. `*` stands for any text. `recipe` takes a recipe's settings.
 
 - when: {dataset: [communities, email]}  # their constant input says nothing of a node's label
   use: {task: pair}
@@ -12,8 +12,17 @@
         schedule: cosine, walk_length: 8, return_length: 16, identity_length: 10, cycle_length: 6}
 - when: {dataset: rings}
   use: {model: idgnn-fast, layers: 3, width: 64, dropout: 0.0, epochs: 10, lr: 0.003}
-- when: {dataset: ogbg-molhiv}
-  use: {model: graphsnn, epochs: 30, batch_size: 128}
+- when: {task: graph, molecules: true}
+  use: {width: 96, dropout: 0.15, epochs: 50, lr: 0.002, warmup_epochs: 1, averaging: 0.99,
+        eval_every: 2, cycle_length: 8}
+- when: {task: graph, molecules: true, model_named: false}
+  use: {encodings: [returns, cycles], virtual_node: true}
+- when: {task: graph, metric: rmse}  # dropout shifts what batch norm sees, and so the values
+  use: {dropout: 0.0}
+- when: {task: graph, large: true}
+  use: {epochs: 30, batch_size: 128}
+- when: {dataset: ogbg-molhiv, model_named: false}
+  recipe: molhiv-cycles
 - when: {dataset: ogbg-molhiv, model: graphsnn}
   recipe: molhiv-graphsnn
 - when: {task: graph, dataset: [MUTAG, PTC_MR, PROTEINS, ENZYMES, NCI1, NCI109, BZR, COX2, DD,
@@ -56,7 +65,8 @@
   use: {activation: elu, dropout: 0.6, input_dropout: 0.6, attention_dropout: 0.6}
 - when: {task: node, dataset: [cora, citeseer, pubmed], backbone: gin}
   use: {dropout: 0.5, lr: 0.003, weight_decay: 0.01}
-- when: {task: node, large: true, model: [gcn, sage, gat, gin, gatedgcn, ecc, idgnn-fast, graphsnn]}
+- when: {task: node, large: true, graphs: one,
+         model: [gcn, sage, gat, gin, gatedgcn, ecc, idgnn-fast, graphsnn]}
   use: {fanout: [10]}
 - when: {task: node, sampled: true, large: true}
   use: {layers: 2, width: 128, lr: 0.003, epochs: 10, node_vectors: false}
@@ -75,7 +85,7 @@
   use: {link_loss: squared}
 - when: {dataset: ogbl-ddi, link_loss: squared}
   recipe: ddi-anchors
-- when: {dataset: ogbl-ddi}  # the recipe's seeds are for its published mean
+- when: {dataset: [ogbl-ddi, ogbg-molhiv]}  # a recipe's seeds are for its published mean
   use: {seeds: 1}
 - when: {task: [link, pair], backbone: gin}
   use: {norm: batch}

@@ -11,3 +11,5 @@ batch_size: 32
 lr: 0.001
 schedule: constant
 averaging: 0
+warmup_epochs: 0
+eval_every: 1

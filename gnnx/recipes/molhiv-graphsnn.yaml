@@ -12,3 +12,5 @@ batch_size: 128
 lr: 0.002
 schedule: constant
 averaging: 0.999
+warmup_epochs: 0
+eval_every: 1

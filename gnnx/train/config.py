@@ -20,6 +20,7 @@ from pydantic import (
 
 from gnnx.data import Dataset
 from gnnx.data.dataset import TaskName
+from gnnx.data.ogb_package import molecule_categories
 from gnnx.models import Architecture
 from gnnx.models.architecture import named
 from gnnx.names import known_name
@@ -211,7 +212,9 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
         "features": dataset.node_features is not None,
         "graphs": "one" if dataset.num_graphs == 1 else "many",
         "folds": bool(dataset.folds),
-        "large": dataset.num_graphs == 1 and dataset.num_nodes > _LARGE_NODES,
+        "large": dataset.num_nodes > _LARGE_NODES,
+        "molecules": getattr(dataset.node_features, "categories", None) == molecule_categories()[0],
+        "model_named": "model" in chosen,
         "metric": dataset.metric,
     }
     defaults: dict[str, Any] = {"task": given.task or dataset.task}

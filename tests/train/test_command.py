@@ -118,7 +118,8 @@ def test_it_trains_with_read_only_data_no_stdin_and_no_network(data_root):
     assert done.returncode == 0, done.stderr
     assert {data_root, *data_root.rglob("*")} == paths > {folder}
     config = json.loads(Path("run/result.json").read_text())["config"]
-    assert (config["model"], config["virtual_node"]) == ("graphsnn", True)
+    assert (config["model"], config["virtual_node"]) == ("gin", False)
+    assert config["encodings"] == ["returns", "cycles"]
 
 
 @pytest.mark.parametrize(
