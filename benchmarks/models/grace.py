@@ -116,7 +116,7 @@ def _check(task: ContrastiveTask) -> None:
 
 def _of_coras_size() -> Dataset:
     rng, nodes = np.random.default_rng(0), 2708
-    src, dst, _ = undirected(*rng.integers(nodes, size=(2, 5278)), nodes)
+    src, dst, _ = undirected(rng.integers(nodes, size=5278), rng.integers(nodes, size=5278), nodes)
     words = sparse.csr_array(rng.random((nodes, 1433)) < 0.0127, dtype=np.float32)
     return Dataset("generated", "node", "acc", src, dst, np.array([nodes]), Features(words))
 
