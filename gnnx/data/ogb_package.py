@@ -84,7 +84,8 @@ def molecular_sizes(values: np.ndarray, kind: str) -> tuple[int, ...] | None:
     sizes = molecule_categories()[kind == "edge"]
     if len(sizes) != values.shape[1]:
         return None
-    return sizes if ((values >= 0) & (values < sizes) & (values % 1 == 0)).all() else None
+    are_whole = values.dtype.kind != "f" or (values == np.floor(values)).all()
+    return sizes if are_whole and values.min(initial=0) >= 0 and (values < sizes).all() else None
 
 
 def _unsupported(facts: dict[str, str]) -> str | None:
