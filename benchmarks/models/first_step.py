@@ -19,7 +19,10 @@ _FOLDER, _SPEEDUP = "ogb/ogbg_molhiv", 5
 _GNNX = """
 import os, sys
 from gnnx.cli import main
-from gnnx.train.adam import Adam
+from gnnx.cli.start import importing
+
+with importing():  # as the command would, had Adam not to be patched first
+    from gnnx.train.adam import Adam
 
 step = Adam.step
 Adam.step = lambda *args: (step(*args), os._exit(0))

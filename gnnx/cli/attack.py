@@ -5,6 +5,7 @@ from typing import Annotated
 
 from gnnx.cli import options
 from gnnx.cli.options import Text, option
+from gnnx.cli.start import importing
 
 
 def attack(
@@ -45,11 +46,8 @@ def attack(
         targets=targets,
     )
 
-    from gnnx.cores import share_busy_cores
-
-    share_busy_cores()
-
-    from gnnx.robust.attack import attack as run_attack
-    from gnnx.robust.attack.config import checked_settings
+    with importing():
+        from gnnx.robust.attack import attack as run_attack
+        from gnnx.robust.attack.config import checked_settings
 
     print(run_attack(out=out, **checked_settings(settings)).summary())

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gnnx.cli.options import option
+from gnnx.cli.start import importing
 
 
 def draw(
@@ -16,7 +17,8 @@ def draw(
     network: Annotated[int, option("N", "Which seed's or fold's network. Default: 0.")] = 0,
 ) -> None:
     """Draw or export the hidden graphs that RWNN learned."""
-    from gnnx.train.hidden_graphs import draw_hidden_graphs
+    with importing(runs_torch=False):
+        from gnnx.train.hidden_graphs import draw_hidden_graphs
 
     graphs, nodes, _ = draw_hidden_graphs(run, out, network).shape
     print(f"Wrote {graphs} hidden graphs of {nodes} nodes to {out}")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from gnnx.cli import options
 from gnnx.cli.options import Text, option
+from gnnx.cli.start import importing
 
 
 def expressiveness(
@@ -29,8 +30,9 @@ def expressiveness(
         protocol=protocol,
     )
 
-    from gnnx.expressiveness import expressiveness as measure
-    from gnnx.expressiveness.settings import Settings
-    from gnnx.train.config import checked_keys
+    with importing():
+        from gnnx.expressiveness import expressiveness as measure
+        from gnnx.expressiveness.settings import Settings
+        from gnnx.train.config import checked_keys
 
     print(measure(out=out, **checked_keys(settings, Settings)).summary())

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from gnnx.cli.start import importing
+
 
 def precompute(
     source: Annotated[
@@ -69,7 +71,8 @@ def precompute(
     encoding: Annotated[str | None, Option(help="Of a text file. Default: utf-8.")] = None,
 ) -> None:
     """Run one kernel on a graph file or a data set, and save the result as .npz."""
-    from gnnx.precompute import precompute as run
+    with importing(runs_torch=False):
+        from gnnx.precompute import precompute as run
 
     file_options = {
         "header": header,

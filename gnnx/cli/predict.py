@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from gnnx.cli.options import Device, Text, option
+from gnnx.cli.start import importing
 
 
 def predict(
@@ -25,7 +26,8 @@ def predict(
     device: Device = None,
 ) -> None:
     """Apply a run to new molecules, graphs, nodes or pairs, and write the predictions as CSV."""
-    from gnnx.train.predict import predict as apply
+    with importing():
+        from gnnx.train.predict import predict as apply
 
     table = apply(run, data, out, graph=graph, device=device or "cpu")
     failed = int(table["error"].notna().sum()) if table.columns[-1] == "error" else 0

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from gnnx.cli import options
+from gnnx.cli.start import importing
 
 
 def pretrain(
@@ -38,12 +39,9 @@ def pretrain(
         device=device,
     )
 
-    from gnnx.cores import share_busy_cores
-
-    share_busy_cores()
-
-    from gnnx.robust import contrastive
-    from gnnx.train.config import checked_keys
+    with importing():
+        from gnnx.robust import contrastive
+        from gnnx.train.config import checked_keys
 
     settings = checked_keys(settings, contrastive.PretrainConfig)
     print(contrastive.pretrain(recipe, out=out, resume=resume, **settings).summary())

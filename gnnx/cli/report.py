@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gnnx.cli.options import option
+from gnnx.cli.start import importing
 
 
 def report(
@@ -16,7 +17,8 @@ def report(
     ] = None,
 ) -> None:
     """Print a table across runs, and draw their learning curves."""
-    from gnnx.train import report as make_report
+    with importing(runs_torch=False):
+        from gnnx.train import report as make_report
 
     picture = out or runs[0] / "curves.png"
     print(make_report(runs, picture).to_string(index=False))

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from gnnx.cli import options
+from gnnx.cli.start import importing
 
 # Their values are lists, or text that may hold a comma.
 _NEVER_SPLIT = ("dataset", "labels", "features", "search", "split_file")
@@ -44,12 +45,9 @@ def sweep(
         device=device,
     )
 
-    from gnnx.cores import share_busy_cores
-
-    share_busy_cores()
-
-    from gnnx.train import sweep as run_sweep
-    from gnnx.train.config import checked_keys
+    with importing():
+        from gnnx.train import sweep as run_sweep
+        from gnnx.train.config import checked_keys
 
     settings = checked_keys(settings)
     varied = [key for key in settings if "," in str(settings[key]) and key not in _NEVER_SPLIT]

@@ -3,6 +3,7 @@
 import os
 
 from gnnx.cli import options
+from gnnx.cli.start import importing
 
 
 def train(
@@ -35,12 +36,9 @@ def train(
         device=device,
     )
 
-    from gnnx.cores import share_busy_cores
-
-    share_busy_cores()
-
-    from gnnx.train import train as run_training
-    from gnnx.train.config import checked_keys
+    with importing():
+        from gnnx.train import train as run_training
+        from gnnx.train.config import checked_keys
 
     run = run_training(recipe, out=out, resume=resume, **checked_keys(settings))
     if os.environ.get("RANK", "0") == "0":
