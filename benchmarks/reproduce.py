@@ -38,7 +38,8 @@ def table(results: dict[str, dict[str, Any]]) -> str:
     """A row for each result, then the reasons that recipes give for a difference."""
     from gnnx.train.results import shown
 
-    groups, rows, reasons = recipes(), [], {}
+    groups, rows = recipes(), []
+    reasons: dict[str, int] = {}
     for name, result in results.items():
         claim = published(name, groups[name]) or {}
         figure = f"{claim['figure']:.3f}" if "figure" in claim else ""

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from gnnx.files import atomic_write
 
 _SUFFIXES = (".png", ".svg", ".pdf")
+_STYLE: dict[str, Any] = {"layout": "constrained", "dpi": 110}
 
 
 @contextmanager
@@ -21,6 +22,6 @@ def figure(path: str | os.PathLike[str], **options: Any) -> Iterator[Figure]:
         raise ValueError(f"Cannot draw into {path}: end its name in {', '.join(_SUFFIXES)}.")
     # Labels hold users' names, in which a dollar sign is no formula.
     with atomic_write(path) as temporary, rc_context({"text.parse_math": False}):
-        drawing = Figure(**{"layout": "constrained", "dpi": 110} | options)
+        drawing = Figure(**_STYLE | options)
         yield drawing
         drawing.savefig(temporary)

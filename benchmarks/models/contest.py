@@ -59,7 +59,8 @@ def has_data(relative: str) -> bool:
 
 def measure(contest: Contest, seconds: float, clock: Callable[[], float]) -> dict[str, Any]:
     """Time the entrants in turns, so that a slow spell of the machine falls on all alike."""
-    steps, entrants, skipped = {}, {}, {}
+    steps, skipped = {}, {}
+    entrants: dict[str, dict[str, Any]] = {}
     for name, set_up in {"gnnx": contest.gnnx, **contest.peers, **contest.shown}.items():
         try:
             step = steps[name] = set_up()
@@ -79,7 +80,7 @@ def measure(contest: Contest, seconds: float, clock: Callable[[], float]) -> dic
             while not count or clock() - start < _SECONDS_A_TURN:
                 step()
                 count += 1
-            entrants[name]["runs"].append((clock() - start) / count / contest.units)  # type: ignore[union-attr]
+            entrants[name]["runs"].append((clock() - start) / count / contest.units)
     return _verdict(contest, entrants) | {"skipped": skipped}
 
 

@@ -18,8 +18,8 @@ class GINLayer(nn.Module):
 
     With `edge_features` (category counts, or a number of float columns) the message is
     ``relu(x[u] + embed(edge))``, as in OGB's molecule models. `edge_weight` multiplies it. The MLP
-    is Linear, `norm`, `activation`, Linear, through `hidden_dim`, by default twice `in_dim`. eps is
-    learned from 0.
+    is Linear, `norm`, `activation`, Linear, through `hidden_dim`, by default twice `in_dim` and at
+    least `out_dim`. eps is learned from 0.
 
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
@@ -37,7 +37,8 @@ class GINLayer(nn.Module):
         super().__init__()
         self.eps = nn.Parameter(torch.zeros(1))
         self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
-        self.mlp = MLP(in_dim, hidden_dim or 2 * in_dim, out_dim, norm=norm, function=activation)
+        hidden_dim = hidden_dim or max(2 * in_dim, out_dim)
+        self.mlp = MLP(in_dim, hidden_dim, out_dim, norm=norm, function=activation)
 
     def forward(
         self,

@@ -51,7 +51,7 @@ class GraphSNNLayer(_Overlapping):
     A is `gk.structural_coefficients` with `lam` and `normalize`, computed once for each graph
     unless `coefficients` gives it for each edge. gamma is learned from 0.1. Repeated edges and
     loops change nothing, and an edge with no reverse is refused. `edge_features` and the MLP are
-    as in `GINLayer`, but `hidden_dim` defaults to `in_dim`.
+    as in `GINLayer`, but `hidden_dim` defaults to the larger of `in_dim` and `out_dim`.
 
     With `edge_weight`, A is computed at each call from the edges of positive weight, and
     `coefficients` is not read. The overlap counts have no gradient; all else does.
@@ -74,7 +74,8 @@ class GraphSNNLayer(_Overlapping):
         super().__init__()
         self.weights = OverlapWeights(lam, normalize, "none")
         self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
-        self.mlp = MLP(in_dim, hidden_dim or in_dim, out_dim, norm=norm, function=activation)
+        hidden_dim = hidden_dim or max(in_dim, out_dim)
+        self.mlp = MLP(in_dim, hidden_dim, out_dim, norm=norm, function=activation)
 
     def convolve(
         self,

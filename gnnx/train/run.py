@@ -56,7 +56,7 @@ def train(
     """
     wanted = None if out is None else Path(out).expanduser()
     with world.joined(), own_folder(wanted, resume) as folder:
-        config, dataset = resolve(recipe, settings, folder, resume)
+        config, dataset = resolve(recipe, settings, folder, resume, Config)
         if folder and resume and (folder / store.RESULT).exists():
             run = load_run(folder)
         else:

@@ -74,9 +74,14 @@ def sweep(
     for number, (name, point) in enumerate(points.items(), 1):
         if show_progress:
             console.print(f"Run {number} of {len(points)}: {name}")
-        options = {"out": folder / name, "resume": True, "show_progress": show_progress}
         try:
-            results[name] = train(recipe, **options, **settings | point).result
+            results[name] = train(
+                recipe,
+                out=folder / name,
+                resume=True,
+                show_progress=show_progress,
+                **settings | point,
+            ).result
         except FloatingPointError as error:
             failures[name] = str(error)
     if not results:

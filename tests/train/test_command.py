@@ -61,7 +61,7 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("--task edges", "choose from node, link, pair, graph"),
         ("--task node", "has no node labels.*--task graph"),
         ("--model gcn --backbone gin", "leave the backbone out"),
-        ("--model graphsnn --backbone gnc", "choose from gin, gcn"),
+        ("--model graphsnn --backbone sag", "did you mean 'sage'"),
         ("--device tpu", "cuda"),
         ("--epochs -1", "epochs to -1: it should be greater than or equal to 1"),
         ("--seeds 0", "seeds to 0"),

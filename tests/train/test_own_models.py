@@ -51,7 +51,7 @@ def forget_own_models():
 def test_own_models_learn_every_task(task, model):
     settings = {"width": 16, "lr": 0.01, "dropout": 0, "epochs": 25, "eval_every": 5}
     encodings = {"graph": "cycles", "node": "degree", "link": "anchors"}[task]
-    settings |= {"batch_size": 8} if task == "graph" else {}
+    settings |= {"batch_size": 8, "norm": "layer"} if task == "graph" else {}
     run = quick(folder_for(task), model=model, encodings=encodings, **settings)
     assert run.result["valid"]["mean"] > 0.7
 
