@@ -90,7 +90,7 @@ class _WalkKernel(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (ours, theirs), wanted = ctx.sides, ctx.needs_input_grad
         by_length = grad.numpy().reshape(len(grad), *theirs.moments.shape[:2]).swapaxes(0, 1)
-        grad_x = grad_weight = grad_basis = None
+        grad_x = grad_weight = grad_basis = np.empty(0)
         if wanted[0] or wanted[1]:
             of_ours = _product(by_length, _flat(theirs)).reshape(ours.moments.shape)
             # The hidden moments are symmetric. If A is too, both x in x.T A^p x get the same.

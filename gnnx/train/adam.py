@@ -4,12 +4,14 @@ Making one of those imports torch's compiler, which takes as long as importing t
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
+_FIXED = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "maximize": False}
 
 
 class Adam:
@@ -39,20 +41,11 @@ class Adam:
             states.append(self.state[index])
             parameter.grad = None
         means, squares, steps = ([state[key] for state in states] for key in (*_MOMENTS, "step"))
-        adam(
-            parameters,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            fused=True,
-            capturable=isinstance(lr, Tensor),
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=lr,
-            weight_decay=self.weight_decay,
-            eps=1e-8,
-            maximize=False,
-        )
+        lists: tuple = parameters, gradients, means, squares, [], steps
+        options: dict[str, Any] = {"lr": lr, "weight_decay": self.weight_decay, **_FIXED}
+        if parameters and parameters[0].is_cpu:
+            # What `adam` does, less its sorting by device and type, which the CPU does not need.
+            torch._foreach_add_(steps, 1)
+            torch._fused_adam_(*lists, **options)
+        else:
+            adam(*lists, fused=True, capturable=isinstance(lr, Tensor), **options)

@@ -25,3 +25,18 @@ def test_steps_and_state_are_torchs():
     assert_close(ours.state_dict(), theirs.state_dict())
     assert_close(adam.state, reference.state_dict()["state"])
     assert all(parameter.grad is None for parameter in ours.parameters())
+
+
+def test_parameters_of_two_types_take_exactly_torchs_fused_steps():
+    ours, theirs = (
+        [torch.ones(5, dtype=kind, requires_grad=True) for kind in (torch.float32, torch.float64)]
+        for _ in range(2)
+    )
+    adam, reference = Adam(ours), torch.optim.Adam(theirs, 0.1, fused=True)
+    adam.step(0.1)  # with no gradient yet, this is no step
+    for step in range(3):
+        for parameter in ours + theirs:
+            parameter.grad = torch.arange(5).to(parameter) - step
+        adam.step(0.1)
+        reference.step()
+    assert_close(ours, theirs, rtol=0, atol=0)
