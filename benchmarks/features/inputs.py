@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from gnnx.data.splits import random_split
 from gnnx.dgl_compat import dgl
 from gnnx.train import train
 
-SMALL_MODEL = {"layers": 2, "width": 32, "epochs": 1}
+SMALL_MODEL: dict[str, Any] = {"layers": 2, "width": 32, "epochs": 1}
 _WORDS_A_NODE, _VOCABULARY, _CLASSES = 8, 200, 4
 _FRAGMENTS = ("C", "CC(=O)", "N", "c1ccc(cc1)", "C(F)", "C1CCC(CC1)", "O", "c1cnc(cc1)")
 

@@ -21,7 +21,7 @@ from gnnx.robust.attack import attack
 from gnnx.robust.attack.config import METHODS as ATTACKS
 from gnnx.robust.contrastive import pretrain
 from gnnx.robust.contrastive.config import METHODS as PRETRAININGS
-from gnnx.train import predict, report, train
+from gnnx.train import Config, predict, report, train
 from gnnx.train.prepare import for_task, make_task
 from gnnx.train.run import resolve
 
@@ -101,7 +101,7 @@ def _layer(name: str, sample: Sample) -> Call:
 
 
 def _epoch(settings: dict[str, Any], sample: Sample) -> Call:
-    config, data = resolve(None, SMALL_MODEL | settings | {"dataset": sample.data})
+    config, data = resolve(None, SMALL_MODEL | settings | {"dataset": sample.data}, kind=Config)
     task = make_task(for_task(data, config), config)
     network = task.new_network()
     return lambda: [loss.backward() for loss in task.losses(network, np.random.default_rng(0))]

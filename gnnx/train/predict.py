@@ -5,10 +5,9 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy import sparse, special
 
@@ -21,13 +20,15 @@ from gnnx.data.source import Listing, NewInput
 from gnnx.data.splits import largest_component, largest_component_nodes
 from gnnx.models import BaseNetwork, Network
 from gnnx.progress import console
-from gnnx.train import predictions
 from gnnx.train.batches import EncodedGraphs, even_batches
 from gnnx.train.blockwise import Blockwise
 from gnnx.train.config import Config
 from gnnx.train.results import Run, load_run
 from gnnx.train.targets import by_graphs, check_pairs, in_row_order, inputs_around, predict_pairs
 from gnnx.train.tasks import finite
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BATCH_GRAPHS = 256
 # A pair that is an edge already is scored on the graph without this share of its edges.
@@ -44,7 +45,7 @@ def predict(
     model: Any = None,
     device: str = "cpu",
     show_progress: bool = True,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Do what ``gnnx predict`` does: give a row of predictions for each row of the input.
 
     Parameters
@@ -67,6 +68,8 @@ def predict(
     -------
     The ids of each row, in the input's order, and its predictions. See docs/own-data.md.
     """
+    from gnnx.train import predictions  # needs pandas, which training does not
+
     place = world.device(device)
     if out is not None:
         predictions.check_output(Path(out).expanduser(), data)
@@ -169,6 +172,8 @@ def _averaged(
     run: Run, dataset: Dataset, targets: np.ndarray, device: torch.device, show_progress: bool
 ) -> np.ndarray:
     """The mean over the networks of the probabilities or, in a regression, of the values."""
+    from gnnx.train.predictions import is_regression
+
     total, settings, metric = 0.0, None, run.result["metric"]
     for network in run.networks:
         if network.settings != settings:  # a search or a seed may have changed the encodings
@@ -181,7 +186,7 @@ def _averaged(
         with torch.no_grad():
             outputs = finite(_outputs(network.eval(), graphs, targets, run.config))
         outputs = outputs.astype(np.float64)
-        if not predictions.is_regression(run.result):
+        if not is_regression(run.result):
             outputs = (
                 special.softmax(outputs, axis=1) if metric == "acc" else special.expit(outputs)
             )

@@ -2,25 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from gnnx.train import store
 from gnnx.train.results import shown
 from gnnx.train.run import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # These have columns of their own, or follow from the others.
 _NOT_COMPARED = ("dataset", "task", "model", "seeds", "pool_anchors", "tensorboard")
 _MOST_SETTINGS = 6
 
 
-def report(folders: Sequence[PathLike], plot: PathLike | None = None) -> pd.DataFrame:
+def report(folders: Sequence[PathLike], plot: PathLike | None = None) -> "pd.DataFrame":
     """Do what ``gnnx report`` does: a row for each run, best validation score first.
 
     A folder is a run, or holds runs as a sweep does. The settings in which the runs differ get
     columns if there are only a few. `plot` is a picture to write, of the learning curves.
     """
+    import pandas as pd  # slow to import, and training needs none
+
     results = {str(run): store.read_result(run) for folder in folders for run in _runs_in(folder)}
     for name, result in results.items():
         if "history" not in result:
@@ -60,6 +63,8 @@ def _as_typed(value: Any) -> str:
 
 
 def _draw_curves(results: dict[str, dict[str, Any]], path: PathLike) -> None:
+    import pandas as pd
+
     from gnnx.plots import figure  # Matplotlib is slow to import
 
     metrics = sorted({result["metric"] for result in results.values()})
@@ -82,6 +87,8 @@ def _draw_curves(results: dict[str, dict[str, Any]], path: PathLike) -> None:
                 axes.fill_between(curve.index, curve["min"], curve["max"], alpha=0.15, **style)
             lines[names[number]] = line
         loss_axes.set(xlabel="epoch", ylabel="training loss")
+        for axes in drawing.axes:
+            axes.locator_params("x", integer=True)
         for axes, metric in zip(valid_axes, metrics, strict=True):
             axes.set(xlabel="epoch", ylabel=f"validation {metric}")
         drawing.legend(lines.values(), lines, loc="outside lower center", ncols=2, frameon=False)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -211,10 +212,12 @@ def finite(outputs: Tensor) -> np.ndarray:
 
 def fit_scaling(scaling: Scaling, values: np.ndarray) -> None:
     """Set the mean and deviation of each column. One that is constant or unknown is not scaled."""
-    known = ~np.isnan(values)
-    counts = np.maximum(known.sum(axis=0), 1)
+    missing = np.isnan(values)
+    known: Any = ~missing if missing.any() else True  # a mask makes the sums several times slower
+    counts = np.maximum(len(values) if known is True else known.sum(axis=0), 1)
     mean = values.sum(axis=0, dtype=np.float64, where=known) / counts
-    squares = np.square(values - mean.astype(values.dtype))
+    squares = values - mean.astype(values.dtype)
+    squares *= squares
     std = np.sqrt(squares.sum(axis=0, dtype=np.float64, where=known) / counts)
     scaling.mean.copy_(torch.from_numpy(mean))
     scaling.std.copy_(torch.from_numpy(np.where(std > 1e-6 * np.abs(mean), std, 1)))

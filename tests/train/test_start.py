@@ -18,3 +18,9 @@ with importing():  # as from a program that has loaded the libraries itself
 def test_the_collector_rests_only_during_the_first_imports():
     done = subprocess.run([sys.executable, "-c", _SCRIPT], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_training_does_not_import_pandas_or_scikit_learn():
+    script = "import sys, gnnx.train; print({'pandas', 'sklearn'} & sys.modules.keys())"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "set()\n", done.stderr

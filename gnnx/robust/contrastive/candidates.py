@@ -62,7 +62,8 @@ class Candidates:
         left = ops.take(torch.cat([gradients, sent], 1), self.anchors)
         right = ops.take(torch.cat([sent, gradients], 1), self.region)
         columns = np.searchsorted(self.region, self.anchors)
-        pairs, scores = np.empty((0, 2), np.int64), np.empty(0)
+        pairs, scores = np.empty((0, 2), np.int64), np.empty(0, np.float32)
+        least = torch.finfo(sent.dtype).min
         step = max(_SCORES_AT_ONCE // len(self.region), 1)
         for start in range(0, len(self.anchors) if count else 0, step):
             rows = slice(start, start + step)
@@ -71,11 +72,12 @@ class Candidates:
             # A pair of anchors is scored in the row of the lower one alone.
             is_repeat = self.anchors < self.anchors[rows, None]
             block[:, columns] = np.where(is_repeat, -np.inf, block[:, columns])
-            rank = max(block.size - count, 0)
-            least = max(np.partition(block, rank, axis=None)[rank], np.finfo(block.dtype).min)
+            # What is below the best `count` so far is dropped unsorted.
+            held = np.append(scores, block[block >= least])
+            if len(held) >= count:
+                least = np.partition(held, -count)[-count]
             row, column = np.divmod(np.flatnonzero(block >= least), len(self.region))
             found = np.sort(np.stack([self.anchors[start + row], self.region[column]], 1))
             pairs, scores = np.vstack([pairs, found]), np.append(scores, block[row, column])
-            best = np.lexsort((pairs[:, 1], pairs[:, 0], -scores))[:count]
-            pairs, scores = pairs[best], scores[best]
-        return pairs
+            pairs, scores = pairs[scores >= least], scores[scores >= least]
+        return pairs[np.lexsort((pairs[:, 1], pairs[:, 0], -scores))[:count]]
