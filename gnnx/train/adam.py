@@ -41,11 +41,11 @@ class Adam:
             states.append(self.state[index])
             parameter.grad = None
         means, squares, steps = ([state[key] for state in states] for key in (*_MOMENTS, "step"))
-        lists: tuple = parameters, gradients, means, squares, [], steps
         options: dict[str, Any] = {"lr": lr, "weight_decay": self.weight_decay, **_FIXED}
         if parameters and parameters[0].is_cpu:
             # What `adam` does, less its sorting by device and type, which the CPU does not need.
             torch._foreach_add_(steps, 1)
-            torch._fused_adam_(*lists, **options)
+            torch._fused_adam_(parameters, gradients, means, squares, [], steps, **options)
         else:
-            adam(*lists, fused=True, capturable=isinstance(lr, Tensor), **options)
+            options |= {"fused": True, "capturable": isinstance(lr, Tensor)}
+            adam(parameters, gradients, means, squares, [], steps, **options)
