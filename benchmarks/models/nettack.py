@@ -82,7 +82,7 @@ def _theirs(name: str, perturb: str) -> Step:
     model.gc1 = SimpleNamespace(weight=torch.from_numpy(weight))
     model.gc2 = SimpleNamespace(weight=torch.eye(classes, dtype=torch.float64))
 
-    def flips_against(target: int) -> list[tuple[str, int, int]]:
+    def flips_against(target: int) -> list[tuple]:
         attack = peer(model, attack_features=perturb == "both")
         attack.attack(features, adjacency, labels, target, _BUDGET, verbose=False)
         pairs = zip(attack.structure_perturbations, attack.feature_perturbations, strict=True)
