@@ -1,7 +1,6 @@
 """A disk cache of NumPy arrays, keyed by the content that they were computed from."""
 
 import hashlib
-import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,8 +14,6 @@ from gnnx.files import atomic_write, cache_dir
 
 # Raise this whenever the layout of an entry, or the meaning of a stored result, changes.
 FORMAT = 1
-# A large result that is made faster than this is not worth writing, reading back and keeping.
-_LARGE_BYTES, _BYTES_A_SECOND = 64e6, 200e6
 
 Arrays = dict[str, np.ndarray]
 KeyPart = np.ndarray | bytes | str | int | float | None
@@ -38,8 +35,7 @@ def cached(kind: str, key: Sequence[KeyPart], compute: Callable[[], Arrays]) -> 
     """Return ``compute()``, from ``cache_dir() / kind`` if it was stored under this key before.
 
     Of several processes that want one entry, one computes it and the rest wait. A damaged entry
-    is rebuilt. A result is returned without being stored if the cache cannot be written, or if it
-    is large and about as quick to compute as to read.
+    is rebuilt. If the cache cannot be written, the result is returned without being stored.
     """
     if not _in_use.get():
         return compute()
@@ -52,12 +48,9 @@ def cached(kind: str, key: Sequence[KeyPart], compute: Callable[[], Arrays]) -> 
             stack.enter_context(FileLock(path.with_suffix(".lock")))
         if (arrays := _load(path)) is not None:
             return arrays
-        start = time.process_time()
         arrays = compute()
-        worth_bytes = max(_LARGE_BYTES, (time.process_time() - start) * _BYTES_A_SECOND)
-        if sum(array.nbytes for array in arrays.values()) <= worth_bytes:
-            with suppress(OSError), atomic_write(path) as temporary:
-                np.savez(temporary, **arrays)  # type: ignore[arg-type]
+        with suppress(OSError), atomic_write(path) as temporary:
+            np.savez(temporary, **arrays)  # type: ignore[arg-type]
         return arrays
 
 

@@ -1,12 +1,10 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from gnnx.transforms import cache
 from gnnx.transforms.cache import cached
 from gnnx.transforms.encodings import Anchors, Returns, Walks, encode_cached
 
@@ -85,13 +83,3 @@ def test_encodings_are_stored_by_edges_and_parameters(folder):
         assert encode_cached(Returns(2), src, dst, sizes)["returns"][0] == pytest.approx([0, 0.5])
         encode_cached(Anchors(seed=None), src, dst, sizes)
     assert len(list(folder.glob("encodings/*.npz"))) == 4
-
-
-@pytest.mark.parametrize(("seconds", "calls"), [(0.1, 2), (10, 1)])
-def test_a_large_result_is_stored_only_if_it_was_slow(monkeypatch, compute, seconds, calls):
-    monkeypatch.setattr(cache, "_LARGE_BYTES", 100)
-    monkeypatch.setattr(cache, "_BYTES_A_SECOND", 8000)
-    monkeypatch.setattr(cache, "time", Mock(process_time=cycle([0, seconds]).__next__))
-    for _ in range(2):
-        assert cached("test", [1], compute)["values"].tolist() == list(range(1000))
-    assert compute.call_count == calls
