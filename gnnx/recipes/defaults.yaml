@@ -17,10 +17,10 @@
         eval_every: 2, cycle_length: 8}
 - when: {task: graph, molecules: true, model_named: false}
   use: {encodings: [returns, cycles], virtual_node: true}
-- when: {task: graph, metric: rmse}  # dropout and batch statistics both shift the values
-  use: {dropout: 0.0, norm: layer}
+- when: {task: graph, metric: rmse}  # dropout shifts what batch norm sees, and so the values
+  use: {dropout: 0.0}
 - when: {task: graph, metric: rmse, molecules: true}
-  use: {layers: 3, width: 64, epochs: 60, batch_size: 32}
+  use: {layers: 3, width: 64, epochs: 60, batch_size: 32, encoding_scale: 0.1}
 - when: {task: graph, large: true}
   use: {epochs: 30, batch_size: 128}
 - when: {dataset: ogbg-molhiv, model_named: false}
