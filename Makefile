@@ -20,8 +20,9 @@ peers: install $(VENV)/.peers
 gpu: install
 	@! nvidia-smi >/dev/null 2>&1 || $(PIP) --editable '.[cuda]'
 
+# A process for each core. OpenMP's threads must then sleep while they wait, and not spin.
 test: install
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses logical --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-gpu: gpu
 	$(BIN)/python -m pytest tests/kernels/test_cuda*.py tests/kernels/test_card.py tests/gpu $(ARGS)

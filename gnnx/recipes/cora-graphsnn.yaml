@@ -22,4 +22,4 @@ published:
   figure: 0.831
   source: the run saved in its authors' notebook
   target: 0.82
-  reason: The figure is one run, and the authors' code picks the starting self weight by test accuracy.
+  reason: GraphSNN's figure is one run, and its code picks the starting self weight by test accuracy.

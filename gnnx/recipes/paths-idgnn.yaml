@@ -13,6 +13,7 @@ schedule: cosine
 epochs: 8
 batch_size: 2
 seeds: 2
+clip: 1.0
 published:
   result: Shortest-path class (scale-free), ID-GNN-Full over GIN
   figure: 1.0

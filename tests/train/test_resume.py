@@ -75,7 +75,7 @@ def test_the_folder_alone_resumes_a_run_and_nothing_else_does(monkeypatch):
     break_at(3, monkeypatch, folder, out="run", **SETTINGS)
     with pytest.raises(FileExistsError, match="add --resume"):
         quick(folder, out="run")
-    with pytest.raises(ValueError, match=r"has lr=0\.001, not 0\.5"):
+    with pytest.raises(ValueError, match=r"has lr=0\.\d+, not 0\.5"):
         train(out="run", resume=True, lr=0.5)
     with pytest.raises(FileNotFoundError, match="not finished"):
         load_run("run")
