@@ -275,7 +275,6 @@ def test_columns_are_chosen_by_name_in_any_case(tmp_path):
         {"header": 0},
         {"encoding": "nonesuch"},
     ],
-    ids=str,
 )
 def test_bad_options_are_refused(tmp_path, option):
     with pytest.raises((ValueError, TypeError)):
