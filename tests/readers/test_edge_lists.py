@@ -201,7 +201,7 @@ def test_a_bad_row_is_named_with_its_line(tmp_path, content, line, cause):
         ("1 2\n2 2.5\n", {"text_ids": True}, {("1", "2"), ("2", "2.5")}),
         ("from,to\nZoë,Bo\n".encode("utf-16"), {"encoding": "utf-16"}, {("Zoë", "Bo")}),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: "" if isinstance(value, set) else str(value)[:30],
 )
 def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(
     tmp_path, content, option, edges
