@@ -278,7 +278,9 @@ def test_a_node_set_without_features_trains_and_says_so():
 
 def test_regression_is_scored_on_the_labels_own_scale():
     labels = 5000 + 100.5 * (np.arange(48) % 2)
-    run = quick(folder_for("graph", labels=labels), epochs=30, lr=0.01, encodings="cycles", encoding_scale=1)
+    run = quick(
+        folder_for("graph", labels=labels), epochs=30, lr=0.01, encodings="cycles", encoding_scale=1
+    )
     assert run.result["metric"] == "rmse"
     assert 1 < run.result["valid"]["mean"] < 40
 
