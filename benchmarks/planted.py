@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 from gnnx.data import Dataset, load_dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.planted import MOTIFS
+from gnnx.store import shown
 from gnnx.train import draw_hidden_graphs, train
-from gnnx.train.results import shown
 
 
 def accuracy_from_counts(data: Dataset) -> float:

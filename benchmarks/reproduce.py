@@ -36,7 +36,7 @@ def run(name: str, group: str, folder: Path) -> None:
 
 def table(results: dict[str, dict[str, Any]]) -> str:
     """A row for each result, then the reasons that recipes give for a difference."""
-    from gnnx.train.results import shown
+    from gnnx.store import shown
 
     groups, rows = recipes(), []
     reasons: dict[str, int] = {}
@@ -76,7 +76,7 @@ def main(
     page: Annotated[Path | None, typer.Option(help="The page whose table to rewrite.")] = None,
 ) -> None:
     """Run the recipes that reproduce a published figure, and print both figures."""
-    from gnnx.train.store import read_result
+    from gnnx.store import read_result
 
     groups = recipes()
     chosen = [known_name(name, groups, "recipe") for name in names or groups]

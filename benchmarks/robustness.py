@@ -25,7 +25,7 @@ ATTACKS = {"nettack": "Nettack from the surrogate", "adaptive": "gradient of the
 def scored(folder: Path) -> dict[str, Any]:
     """Train and attack the encoder that `folder` is named for, unless that is done already."""
     from gnnx.robust.attack import compare_robustness
-    from gnnx.train.checkpoint import FORMAT
+    from gnnx.store import FORMAT
 
     path = folder / "robustness.json"
     if not (folder / "result.json").exists():

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+PathLike = str | os.PathLike[str]
+
 
 def cache_dir() -> Path:
     """Return ``$GNNX_CACHE``, or else the user's cache directory. It may not exist yet."""
@@ -16,7 +18,7 @@ def cache_dir() -> Path:
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_write(path: PathLike) -> Iterator[Path]:
     """Give an empty temporary file that replaces `path` when the block ends without an error.
 
     The temporary file has the suffix of `path` and is made on entry, so a path that cannot be
@@ -33,12 +35,12 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+def check_writable(path: PathLike) -> None:
     """Raise now what `atomic_write` would raise on entry, ahead of a long computation."""
     _start_temporary(path)[1].unlink()
 
 
-def _start_temporary(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+def _start_temporary(path: PathLike) -> tuple[Path, Path]:
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         kind = "a folder" if target.is_dir() else "not an ordinary file"

@@ -22,8 +22,8 @@ from gnnx.robust.attack.config import METHODS as ATTACKS
 from gnnx.robust.contrastive import pretrain
 from gnnx.robust.contrastive.config import METHODS as PRETRAININGS
 from gnnx.train import Config, predict, report, train
-from gnnx.train.prepare import for_task, make_task
-from gnnx.train.run import resolve
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import for_task, make_task
 
 Call = Callable[[], Any]
 MANY, HUBS, ROAD = "molecules", "power_law", "road"

@@ -22,8 +22,8 @@ from gnnx import ops
 from gnnx.data import Dataset, Features, load_dataset, undirected
 from gnnx.train.config import Config
 from gnnx.train.loop import _Trainer
-from gnnx.train.prepare import make_task
-from gnnx.train.run import resolve
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import make_task
 
 _STEPS = 8
 # Width, batch size, precision and the speed-up to reach.

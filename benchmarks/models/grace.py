@@ -17,7 +17,7 @@ from gnnx.ops import contrastive_loss
 from gnnx.robust.contrastive import ContrastiveTask, PretrainConfig
 from gnnx.robust.contrastive.config import settled
 from gnnx.robust.contrastive.run import make_task
-from gnnx.train.run import resolve
+from gnnx.train.resolve import resolve
 
 _PLAIN_MATRICES = 7  # of nodes x nodes, that the plain form holds at its peak
 _CHECKED_NODES = 1000

@@ -12,9 +12,8 @@ from benchmarks.models.contest import Contest, Step
 from benchmarks.models.rwnn import descend
 from gnnx.dgl_compat import dgl
 from gnnx.train.config import Config
-from gnnx.train.prepare import make_task
-from gnnx.train.run import resolve
-from gnnx.train.tasks import Task
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import Task, make_task
 
 
 class EgoGCN(nn.Module):

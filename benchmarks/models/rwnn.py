@@ -12,9 +12,8 @@ from benchmarks.models.contest import Contest, Step, has_data
 from gnnx.dgl_compat import dgl
 from gnnx.train.adam import Adam
 from gnnx.train.config import Config
-from gnnx.train.prepare import make_task
-from gnnx.train.run import resolve
-from gnnx.train.tasks import Task
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import Task, make_task
 
 _RECIPES = {"MUTAG": "mutag-rwnn", "PROTEINS": "proteins-rwnn", "IMDB-BINARY": "imdb-b-rwnn"}
 # The Kronecker form's cost grows with the hidden graphs, and the moment form's hardly does.

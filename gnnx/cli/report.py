@@ -18,7 +18,7 @@ def report(
 ) -> None:
     """Print a table across runs, and draw their learning curves."""
     with importing(runs_torch=False):
-        from gnnx.train import report as make_report
+        from gnnx.report import report as make_report
 
     picture = out or runs[0] / "curves.png"
     print(make_report(runs, picture).to_string(index=False))

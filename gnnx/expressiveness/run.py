@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gnnx import store
 from gnnx.data import load_dataset
 from gnnx.expressiveness.settings import Settings, resolve
 from gnnx.expressiveness.trained import run_protocol
 from gnnx.expressiveness.untrained import Trial
 from gnnx.progress import progress_bar
-from gnnx.train import store
 from gnnx.train.config import ENCODINGS
 
 _OTHERS = [

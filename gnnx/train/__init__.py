@@ -1,10 +1,10 @@
 """Training: load, split, build the message graph, encode, batch, train, score."""
 
 from gnnx.models.own import WholeModel
+from gnnx.report import report
 from gnnx.train.config import Config
 from gnnx.train.hidden_graphs import draw_hidden_graphs
 from gnnx.train.predict import predict
-from gnnx.train.report import report
 from gnnx.train.results import Run, load_run
 from gnnx.train.run import train
 from gnnx.train.sweep import Sweep, sweep

@@ -9,9 +9,7 @@ import safetensors.torch
 from torch import Tensor
 
 from gnnx.files import atomic_write
-
-# The version of every file of a run. Raise it only along with code that still reads the older ones.
-FORMAT = 1
+from gnnx.store import FORMAT, check_format
 
 
 class Stored(NamedTuple):
@@ -46,11 +44,3 @@ def read_tensors(path: Path) -> Stored:
         raise ValueError(f"{path} is damaged: restore it, or delete it and train again.") from None
     check_format(path, facts)
     return Stored(tensors, facts)
-
-
-def check_format(path: Path, facts: Any) -> None:
-    version = facts.get("format") if isinstance(facts, dict) else None
-    if not isinstance(version, int):
-        raise ValueError(f"{path} was not written by gnnx: give the folder of a run.")
-    if version > FORMAT:
-        raise ValueError(f"{path} has format {version}, from a later release: upgrade gnnx.")

@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
@@ -18,21 +17,17 @@ from pydantic import (
     field_validator,
 )
 
-from gnnx.data import Dataset
 from gnnx.data.dataset import TaskName
-from gnnx.data.ogb_package import molecule_categories
 from gnnx.models import Architecture
 from gnnx.models.architecture import named
 from gnnx.names import known_name
 from gnnx.ops import PRECISIONS
-from gnnx.recipes import default_rules, read_recipe
 from gnnx.world import DEVICES
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
 # Where and how a run executes. A resumed run may change these.
 PLACEMENT = ("device", "capture")
 _MAX_COMBINATIONS = 10_000
-_LARGE_NODES = 500_000
 # What a search cannot vary, as its candidates must be scored on the same data.
 _NOT_SEARCHED = (
     *("dataset", "task", "data_seed", "split", "largest_component", "split_each_seed"),
@@ -201,47 +196,3 @@ def parse(settings: Mapping[str, Any], kind: Any = Config) -> Any:
             raise error["ctx"]["error"] from None
         reason = error["msg"].replace("Input should", "it should")
         raise ValueError(f"Cannot set {error['loc'][0]} to {error['input']!r}: {reason}.") from None
-
-
-def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
-    """Fill in what `given` left unset, with the defaults for this data set, task and model."""
-    unset = {key for key in ("task", "backbone") if getattr(given, key) is None}
-    chosen = given.model_dump(exclude_unset=True, exclude=unset)
-    about_data = {
-        "dataset": dataset.name,
-        "features": dataset.node_features is not None,
-        "graphs": "one" if dataset.num_graphs == 1 else "many",
-        "folds": bool(dataset.folds),
-        "large": dataset.num_nodes > _LARGE_NODES,
-        "molecules": getattr(dataset.node_features, "categories", None) == molecule_categories()[0],
-        "model_named": "model" in chosen,
-        "metric": dataset.metric,
-    }
-    defaults: dict[str, Any] = {"task": given.task or dataset.task}
-    so_far = parse(defaults | chosen, type(given))
-    for rule in default_rules(group):
-        backbone = so_far.backbone or next(iter(so_far.entry.backbones), None)
-        facts = dict(so_far, backbone=backbone, sampled=bool(so_far.fanout)) | about_data
-        if all(_matches(facts[key], wanted) for key, wanted in rule["when"].items()):
-            defaults |= read_recipe(rule["recipe"], group) if "recipe" in rule else rule["use"]
-            so_far = parse(defaults | chosen, type(given))
-    config, task = so_far, so_far.task
-    if config.entry.graphs_only and task != "graph":
-        raise ValueError(f"{config.model} scores whole graphs: choose another model for {task}s.")
-    if config.entry.kernel and config.device != "cpu":
-        raise ValueError(f"{config.model} is an SVM, which has no GPU form: use --device cpu.")
-    folds = config.target_folds
-    if folds and task != "link":
-        raise ValueError(f"target_folds is for link tasks: leave it out of a {task} task.")
-    if folds is None and task == "link" and config.uses_kernels:
-        folds = 5
-    # A value that the user gives is not searched over by default.
-    search = {k: v for k, v in config.search.items() if "search" in chosen or k not in chosen}
-    update = {"backbone": config.backbone_name(), "target_folds": folds, "search": search}
-    return config.model_copy(update=update)
-
-
-def _matches(fact: Any, wanted: Any) -> bool:
-    if isinstance(wanted, list):
-        return any(_matches(fact, each) for each in wanted)
-    return fnmatchcase(str(fact).lower(), str(wanted).lower())

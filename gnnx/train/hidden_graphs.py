@@ -1,18 +1,16 @@
 """Drawing and exporting the hidden graphs that an RWNN run learned."""
 
 import math
-import os
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
-from gnnx.files import atomic_write
+from gnnx.files import PathLike, atomic_write
 from gnnx.models.rwnn import RWNN
-from gnnx.train.checkpoint import FORMAT
+from gnnx.store import FORMAT
 from gnnx.train.results import Run, load_run
 
-PathLike = str | os.PathLike[str]
 _SUFFIXES = (".png", ".svg", ".pdf", ".npz")
 _MAX_DRAWN = 256
 

@@ -21,11 +21,17 @@ from gnnx.data.splits import largest_component, largest_component_nodes
 from gnnx.models import BaseNetwork, Network
 from gnnx.progress import console
 from gnnx.train.batches import EncodedGraphs, even_batches
-from gnnx.train.blockwise import Blockwise
 from gnnx.train.config import Config
 from gnnx.train.results import Run, load_run
-from gnnx.train.targets import by_graphs, check_pairs, in_row_order, inputs_around, predict_pairs
 from gnnx.train.tasks import finite
+from gnnx.train.tasks.blockwise import Blockwise
+from gnnx.train.tasks.targets import (
+    by_graphs,
+    check_pairs,
+    in_row_order,
+    inputs_around,
+    predict_pairs,
+)
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,11 +9,10 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from gnnx import world
+from gnnx import store, world
 from gnnx.data import Dataset, Edges
 from gnnx.data.dataset import offsets_of
 from gnnx.models import BaseNetwork
-from gnnx.train import store
 
 
 class _Step(nn.Module):

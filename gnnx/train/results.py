@@ -1,7 +1,6 @@
 """A finished run: what it reports, and opening it again."""
 
 import itertools
-import os
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,10 +8,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from gnnx import store
 from gnnx.data import Dataset
+from gnnx.data.dataset import offsets_of
+from gnnx.files import PathLike, atomic_write
 from gnnx.models import MODELS, BaseNetwork, Problem, build_network
 from gnnx.models.own import OWN_PREFIX, register_own
-from gnnx.train import store
 from gnnx.train.checkpoint import read_tensors, write_tensors
 from gnnx.train.config import Config, parse
 from gnnx.train.loop import Fit
@@ -37,7 +40,7 @@ class Run:
     def summary(self) -> str:
         result = self.result
         scores = [
-            f"{part} {result['metric']} {shown(result[part])}"
+            f"{part} {result['metric']} {store.shown(result[part])}"
             for part in ("test", "valid")
             if result[part]
         ]
@@ -48,12 +51,6 @@ class Run:
             lines.append(f"Untrained, on the same test data: {', '.join(each)}")
         lines += [f"Note: {note}" for note in result["notes"]]
         return "\n".join([*lines, f"Wrote {self.folder}"])
-
-
-def shown(score: dict[str, Any], digits: int = 4) -> str:
-    """A mean, with its deviation if there were several runs."""
-    mean = f"{score['mean']:.{digits}f}"
-    return f"{mean} +- {score['std']:.{digits}f}" if len(score["runs"]) > 1 else mean
 
 
 def describe(
@@ -106,8 +103,14 @@ def save_network(folder: Path, fit: Fit) -> None:
         write_tensors(path, network.state_dict(), facts)
 
 
+def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
+    offsets = offsets_of(np.array([len(members) for members in sets]))
+    with atomic_write(folder / "anchors.npz") as path:
+        np.savez(path, format=store.FORMAT, nodes=np.concatenate(sets), offsets=offsets)
+
+
 def load_run(
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     *,
     model: Any = None,
     kind: type[Config] = Config,

@@ -1,6 +1,5 @@
 """A whole run, from settings to files."""
 
-import os
 import shutil
 import zlib
 from collections.abc import Callable
@@ -11,21 +10,18 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from gnnx import world
-from gnnx.data import Dataset, as_dataset, dataset_names
-from gnnx.models.own import register_own
+from gnnx import store, world
+from gnnx.data import Dataset
+from gnnx.files import PathLike
 from gnnx.progress import console
-from gnnx.recipes import read_recipe
-from gnnx.train import store
-from gnnx.train.config import PLACEMENT, Config, checked_keys, parse, with_defaults
+from gnnx.train.config import Config
 from gnnx.train.encode import anchor_encoding
-from gnnx.train.prepare import for_task, make_task
 from gnnx.train.protocol import evaluate
 from gnnx.train.ranks import own_folder
-from gnnx.train.results import Run, describe, load_run, save_network
-from gnnx.train.tasks import Task
+from gnnx.train.resolve import resolve
+from gnnx.train.results import Run, describe, load_run, save_anchor_sets, save_network
+from gnnx.train.tasks import Task, for_task, make_task
 
-PathLike = str | os.PathLike[str]
 C = TypeVar("C", bound=Config)
 
 
@@ -65,70 +61,6 @@ def train(
         return replace(run, folder=world.gathered(run.folder)[0])
 
 
-def resolve(
-    recipe: PathLike | None,
-    settings: dict[str, Any],
-    out: Path | None = None,
-    resume: bool = False,
-    kind: type[C] = Config,  # type: ignore[assignment]
-    group: str = "",
-) -> tuple[C, Dataset]:
-    """Load the data set, and make one set of the defaults, the recipe and `settings`."""
-    from_recipe = checked_keys(read_recipe(recipe, group) if recipe else {}, kind)
-    settings = checked_keys(settings, kind)
-    if isinstance(grid := from_recipe.get("search"), dict):  # a given value is not searched over
-        from_recipe["search"] = {key: grid[key] for key in grid if key not in settings}
-    settings = from_recipe | settings
-    if not isinstance(settings.get("model", ""), str):
-        settings["model"] = register_own(settings["model"])
-    if resume and out is None:
-        raise ValueError("--resume needs to know the run: give its folder as --out.")
-    if out and not resume:
-        store.check_unused(out)
-    started = None
-    if out and resume and (out / store.RECIPE).exists():
-        started = parse(read_recipe(out / store.RECIPE), kind)
-        settings = started.model_dump() | settings
-
-    source = settings.get("dataset", "")
-    is_named = isinstance(source, str | os.PathLike)
-    given = parse(settings if is_named else settings | {"dataset": "given"}, kind)
-    world.device(given.device)  # a missing GPU is refused before any work
-    dataset = dataset_of(given, None if is_named else source)
-    # Whole paths, so that the run finds its data from any working directory.
-    is_known = given.dataset.lower() in map(str.lower, dataset_names())
-    found = {"dataset": given.dataset if is_known else _whole_path(given.dataset)}
-    found = found if is_named else {"dataset": dataset.name}
-    if given.split_file:
-        found["split_file"] = _whole_path(given.split_file)
-    given = given.model_copy(update=found)
-    config = with_defaults(given, dataset, group)
-    for key, value in started or ():
-        if key not in PLACEMENT and getattr(config, key) != value:
-            raise ValueError(
-                f"The run in {out} has {key}={value}, not {getattr(config, key)}: resume it "
-                "with its own settings, or choose another folder."
-            )
-    return config, dataset
-
-
-def dataset_of(config: Config, source: Any = None) -> Dataset:
-    """The data set that `config` names, or else `source`, read as `config` says."""
-    return as_dataset(
-        config.dataset if source is None else source,
-        labels=config.labels,
-        features=config.features,
-        metric=config.metric,
-        task=config.task,
-        split_file=config.split_file,
-    )
-
-
-def _whole_path(text: str) -> str:
-    path = Path(text).expanduser()
-    return str(path.resolve()) if path.exists() else text
-
-
 def execute(
     dataset: Dataset,
     config: C,
@@ -161,7 +93,7 @@ def execute(
                 baselines[split] = task.baselines()
         if "anchors" in config.encodings and task.dataset.num_graphs == 1:
             sets = anchor_encoding(task.config).anchor_sets(task.dataset.graph_sizes)
-            store.save_anchor_sets(folder, sets)
+            save_anchor_sets(folder, sets)
         facts = describe(task.dataset, config, fits, [*baselines.values()], notes)
         result = store.write_result(folder, facts | ((finish and finish(folder, task, fits)) or {}))
         shutil.rmtree(checkpoints)

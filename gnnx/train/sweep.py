@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gnnx import store
 from gnnx.data.metrics import is_better
+from gnnx.files import PathLike
 from gnnx.progress import console
-from gnnx.train import store
+from gnnx.store import shown
 from gnnx.train.config import checked_keys, combinations, parse
-from gnnx.train.results import shown
-from gnnx.train.run import PathLike, train
+from gnnx.train.run import train
 
 SUMMARY = "sweep.json"
 _LONGEST_NAME = 120

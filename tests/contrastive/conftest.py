@@ -6,7 +6,7 @@ from gnnx.data import Dataset, Features, undirected
 from gnnx.robust.contrastive import PretrainConfig, pretrain
 from gnnx.robust.contrastive.config import settled
 from gnnx.robust.contrastive.run import make_task
-from gnnx.train.run import resolve
+from gnnx.train.resolve import resolve
 
 SMALL = {"width": 8, "embedding_width": 8, "head_width": 8, "epochs": 2}
 

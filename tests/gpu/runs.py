@@ -10,8 +10,9 @@ from scipy import sparse
 from gnnx.data import Features, generated
 from gnnx.train import loop
 from gnnx.train.adam import Adam
-from gnnx.train.config import parse, with_defaults
-from gnnx.train.prepare import for_task, make_task
+from gnnx.train.config import parse
+from gnnx.train.resolve import with_defaults
+from gnnx.train.tasks import for_task, make_task
 from tests.tasks.sets import caves, packed
 
 SMALL = {"width": 8, "layers": 2, "heads": 2, "dropout": 0, "epochs": 1, "eval_every": 1}

@@ -13,7 +13,7 @@ import typer
 
 from gnnx.cli import app
 from gnnx.models import MODELS
-from gnnx.train.config import with_defaults
+from gnnx.train.resolve import with_defaults
 from tests.manual import pages, stand_ins
 
 COMMANDS = typer.main.get_command(app)
@@ -64,7 +64,7 @@ def run_command(words):
         words = [*words, "--targets", stand_ins.TEST_NODES]
     print("$", line)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(importlib.import_module("gnnx.train.run"), "with_defaults", one_epoch)
+        patch.setattr(importlib.import_module("gnnx.train.resolve"), "with_defaults", one_epoch)
         assert not app(words[1:], prog_name="gnnx", standalone_mode=False)
 
 

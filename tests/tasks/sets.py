@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from gnnx.data import Dataset, Features, undirected
 from gnnx.data.splits import resplit
-from gnnx.train.config import parse, with_defaults
-from gnnx.train.prepare import for_task, make_task
+from gnnx.train.config import parse
+from gnnx.train.resolve import with_defaults
+from gnnx.train.tasks import for_task, make_task
 
 
 def packed(graphs, task="node", metric="acc", **fields):

@@ -14,9 +14,9 @@ from torch.testing import assert_close
 from gnnx.data import Features
 from gnnx.data.splits import resplit
 from gnnx.dgl_compat import dgl
-from gnnx.train import blockwise
 from gnnx.train.loop import fit
-from gnnx.train.neighbours import Neighbours
+from gnnx.train.tasks import blockwise
+from gnnx.train.tasks.neighbours import Neighbours
 from tests.tasks.sets import caves, graph_lists, packed, task_for
 
 LAYERS = [

@@ -15,10 +15,11 @@ from gnnx.data.links import as_link_dataset
 from gnnx.recipes import read_recipe
 from gnnx.structure import structure_of
 from gnnx.train import predict, train
-from gnnx.train.config import parse, with_defaults
+from gnnx.train.config import parse
 from gnnx.train.loop import fit
-from gnnx.train.prepare import make_task
-from gnnx.train.squared_task import sum_of_squares
+from gnnx.train.resolve import with_defaults
+from gnnx.train.tasks import make_task
+from gnnx.train.tasks.squared import sum_of_squares
 from tests.tasks.sets import caves, graph_of_each_node, packed, pair_set, task_for
 
 SQUARED = {"task": "link", "link_loss": "squared", "post_layers": 1, "dropout": 0}
@@ -76,7 +77,7 @@ def test_a_step_sees_neither_its_own_edges_nor_held_out_ones(num_graphs, batch_s
     network, seen, fitted = task.new_network(), [], []
     network.register_forward_pre_hook(lambda _, args: seen.append(args[0]))
     monkeypatch.setattr(
-        "gnnx.train.squared_task.mean_score", lambda *args: fitted.append(args[-1]) or 0
+        "gnnx.train.tasks.squared.mean_score", lambda *args: fitted.append(args[-1]) or 0
     )
     assert len(list(task.losses(network, np.random.default_rng(0)))) == task.steps_per_epoch
     training, targets = pair_set(task.dataset.src), []

@@ -15,10 +15,10 @@ from gnnx.data.splits import resplit
 from gnnx.models import MODELS, BaseNetwork
 from gnnx.ops import SparseRows
 from gnnx.structure import structure_of
-from gnnx.train.baselines import pair_heuristics
 from gnnx.train.config import ENCODINGS
 from gnnx.train.encode import node_encodings
 from gnnx.train.loop import fit
+from gnnx.train.tasks.baselines import pair_heuristics
 from tests.tasks.sets import caves, graph_lists, graph_of_each_node, packed, pair_set, task_for
 
 PAIR_MODELS = [name for name, model in MODELS.items() if not (model.graphs_only or model.kernel)]

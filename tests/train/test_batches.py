@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from gnnx.data import generated
 from gnnx.structure import Structure, structure_of
-from gnnx.train.prepare import make_task
-from gnnx.train.run import resolve
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import make_task
 
 
 @pytest.fixture(scope="module")

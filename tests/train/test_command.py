@@ -14,7 +14,8 @@ from gnnx import cores
 from gnnx.cli import main
 from gnnx.data import dataset_names, load_dataset
 from gnnx.recipes import read_recipe, recipe_names
-from gnnx.train.config import parse, with_defaults
+from gnnx.train.config import parse
+from gnnx.train.resolve import with_defaults
 from tests.data import folders
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from gnnx import store
 from gnnx.data import load_dataset
-from gnnx.train import load_run, loop, store, train
+from gnnx.train import load_run, loop, train
 from tests.train.test_protocol import with_folds
 from tests.train.test_training import folder_for, quick
 

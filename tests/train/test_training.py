@@ -17,8 +17,9 @@ from gnnx.models import MODELS, Network, Problem
 from gnnx.ops import AnchorTable
 from gnnx.structure import Structure
 from gnnx.train import Config, train
-from gnnx.train.config import parse, with_defaults
-from gnnx.train.prepare import TASKS
+from gnnx.train.config import parse
+from gnnx.train.resolve import with_defaults
+from gnnx.train.tasks.choice import TASKS
 from gnnx.transforms import encodings
 from tests.data import folders
 

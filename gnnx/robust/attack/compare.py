@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gnnx.data import Dataset
+from gnnx.files import PathLike
 from gnnx.names import known_name
 from gnnx.progress import progress_bar
 from gnnx.robust.attack.adaptive import adaptive_attacks
@@ -17,7 +18,6 @@ from gnnx.robust.attack.outcome import measure
 from gnnx.robust.attack.sources import run_victim
 from gnnx.robust.attack.victim import Victim
 from gnnx.train import Run
-from gnnx.train.run import PathLike
 from gnnx_kernels.checks import whole_number
 
 

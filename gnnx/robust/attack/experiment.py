@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gnnx import store
 from gnnx.progress import Report, console, progress_bar
 from gnnx.robust.attack.adaptive import adaptive_attacks
 from gnnx.robust.attack.chance import random_attack
@@ -23,7 +24,6 @@ from gnnx.robust.attack.local import Case
 from gnnx.robust.attack.nodes import choose_targets, labelled, positions
 from gnnx.robust.attack.outcome import Outcome, budgets_up_to, measure
 from gnnx.robust.attack.victim import Victim
-from gnnx.train import store
 
 _USEFUL_GAIN = 0.02
 

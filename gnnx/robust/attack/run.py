@@ -7,6 +7,8 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
+from gnnx import store
+from gnnx.files import PathLike
 from gnnx.progress import console
 from gnnx.robust.attack.config import DATA_SETTINGS, AttackConfig, checked_settings
 from gnnx.robust.attack.experiment import Experiment
@@ -15,11 +17,11 @@ from gnnx.robust.attack.outcome import Outcome
 from gnnx.robust.attack.report import write_report
 from gnnx.robust.attack.sources import gcn_victim, own_victim, run_victim
 from gnnx.robust.attack.victim import Victim
-from gnnx.train import Config, Run, store
+from gnnx.store import shown
+from gnnx.train import Config, Run
 from gnnx.train.config import parse
-from gnnx.train.prepare import for_task
-from gnnx.train.results import shown
-from gnnx.train.run import PathLike, resolve
+from gnnx.train.resolve import resolve
+from gnnx.train.tasks import for_task
 
 _DEFAULT_SEEDS = 5
 _NOTES_SHOWN = 5

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from gnnx import ops
 from gnnx.data import Dataset, Features, as_dataset
+from gnnx.files import PathLike
 from gnnx.models import BaseNetwork, Inputs, Problem
 from gnnx.models.own import OwnNetwork
 from gnnx.nn import GCNLayer
@@ -24,8 +25,8 @@ from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.config import parse
 from gnnx.train.loop import fit
-from gnnx.train.prepare import for_task, make_task
-from gnnx.train.run import PathLike, dataset_of
+from gnnx.train.resolve import dataset_of
+from gnnx.train.tasks import for_task, make_task
 from gnnx_kernels.checks import whole_number
 
 # Each layer of these hears one hop further, and knows no more of the graph than degrees.

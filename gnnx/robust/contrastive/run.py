@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import torch
 
+from gnnx import store
 from gnnx.data import Dataset
 from gnnx.data.splits import largest_component
-from gnnx.files import atomic_write
+from gnnx.files import PathLike, atomic_write
 from gnnx.robust.contrastive.config import PretrainConfig, settled
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.task import ContrastiveTask
-from gnnx.train import store
+from gnnx.store import FORMAT
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.checkpoint import FORMAT
-from gnnx.train.prepare import for_task
 from gnnx.train.protocol import fit_name
+from gnnx.train.resolve import resolve
 from gnnx.train.results import Run, load_run
-from gnnx.train.run import PathLike, execute, resolve
-from gnnx.train.tasks import Task
+from gnnx.train.run import execute
+from gnnx.train.tasks import Task, for_task
 
 
 def pretrain(

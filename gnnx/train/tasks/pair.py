@@ -8,8 +8,9 @@ from torch import Tensor
 from gnnx.data import metrics
 from gnnx.data.splits import holds_out_graphs
 from gnnx.models import BaseNetwork
-from gnnx.train.baselines import pair_heuristics
-from gnnx.train.targets import (
+from gnnx.train.tasks.baselines import pair_heuristics
+from gnnx.train.tasks.labels import LabelTask
+from gnnx.train.tasks.targets import (
     check_pairs,
     inputs_around,
     nodes_around,
@@ -17,7 +18,6 @@ from gnnx.train.targets import (
     pair_batches,
     predict_pairs,
 )
-from gnnx.train.tasks import LabelTask
 
 
 class PairTask(LabelTask):

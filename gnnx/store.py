@@ -11,19 +11,18 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from gnnx.data.dataset import offsets_of
+import gnnx
 from gnnx.files import atomic_write
-from gnnx.train.checkpoint import FORMAT, check_format
-from gnnx_kernels.version import __version__
 
+# The version of every file of a run. Raise it only along with code that still reads the older ones.
+FORMAT = 1
 RECIPE, RESULT, CHECKPOINTS = "recipe.yaml", "result.json", "checkpoints"
-_ANCHORS, _LOCK = "anchors.npz", ".lock"
-_WORK = (RESULT, _ANCHORS, "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
+_LOCK = ".lock"
+_WORK = (RESULT, "anchors*.npz", "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
 FILES = (RECIPE, *_WORK, f"{CHECKPOINTS}/data-*")
 
 
@@ -75,15 +74,9 @@ def claim(out: Path | None, config: BaseModel, name: str, resume: bool = False) 
                     empty.rmdir()
 
 
-def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
-    offsets = offsets_of(np.array([len(members) for members in sets]))
-    with atomic_write(folder / _ANCHORS) as path:
-        np.savez(path, format=FORMAT, nodes=np.concatenate(sets), offsets=offsets)
-
-
 def write_result(folder: Path, facts: dict[str, Any], name: str = RESULT) -> dict[str, Any]:
     """Write result.json, which marks a run as finished, and return what it holds."""
-    versions = {"gnnx": __version__, "python": platform.python_version()}
+    versions = {"gnnx": gnnx.__version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("torch", "dgl", "numba", "numpy", "ogb")}
     text = json.dumps({"format": FORMAT} | facts | {"versions": versions})
     result = json.loads(text, parse_constant=lambda _: None)  # JSON has no NaN
@@ -106,12 +99,26 @@ def read_result(folder: Path) -> dict[str, Any]:
     return result
 
 
+def check_format(path: Path, facts: Any) -> None:
+    version = facts.get("format") if isinstance(facts, dict) else None
+    if not isinstance(version, int):
+        raise ValueError(f"{path} was not written by gnnx: give the folder of a run.")
+    if version > FORMAT:
+        raise ValueError(f"{path} has format {version}, from a later release: upgrade gnnx.")
+
+
 def spread(runs: Sequence[float]) -> dict[str, Any] | None:
     """The mean and sample deviation of some scores, or None if there was nothing to score."""
     if any(map(math.isnan, runs)):
         return None
     std = statistics.stdev(runs) if len(runs) > 1 else 0.0
     return {"mean": statistics.fmean(runs), "std": std, "runs": list(runs)}
+
+
+def shown(score: dict[str, Any], digits: int = 4) -> str:
+    """A mean, with its deviation if there were several runs."""
+    mean = f"{score['mean']:.{digits}f}"
+    return f"{mean} +- {score['std']:.{digits}f}" if len(score["runs"]) > 1 else mean
 
 
 def new_folder(name: str) -> Path:

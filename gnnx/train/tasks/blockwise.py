@@ -12,7 +12,7 @@ from gnnx.models.stack import Stack
 from gnnx.nn import SAGELayer
 from gnnx.structure import simple_graph, structure_of, tensor_on
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.neighbours import ALL, Block, Neighbours
+from gnnx.train.tasks.neighbours import ALL, Block, Neighbours
 
 # `exact` takes as many nodes and edges at a time as give this many values in a layer.
 _VALUES_AT_ONCE = 1 << 22

@@ -4,11 +4,13 @@ from gnnx.data import Dataset
 from gnnx.data.links import LINK_SHARES, as_link_dataset, as_pair_dataset
 from gnnx.data.splits import SHARES, largest_component, resplit
 from gnnx.train.config import Config
-from gnnx.train.link_task import LinkTask
-from gnnx.train.pair_task import PairTask
-from gnnx.train.sampled_task import SampledTask
-from gnnx.train.squared_task import SquaredLinkTask
-from gnnx.train.tasks import GraphTask, NodeTask, Task
+from gnnx.train.tasks.base import Task
+from gnnx.train.tasks.graph import GraphTask
+from gnnx.train.tasks.link import LinkTask
+from gnnx.train.tasks.node import NodeTask
+from gnnx.train.tasks.pair import PairTask
+from gnnx.train.tasks.sampled import SampledTask
+from gnnx.train.tasks.squared import SquaredLinkTask
 
 TASKS: dict[str, type[Task]] = {
     "node": NodeTask,

@@ -10,8 +10,8 @@ from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork, Network
 from gnnx.structure import tensor_on
 from gnnx.train.batches import even_batches
-from gnnx.train.blockwise import Blockwise
-from gnnx.train.tasks import LabelTask
+from gnnx.train.tasks.blockwise import Blockwise
+from gnnx.train.tasks.labels import LabelTask
 
 
 class SampledTask(LabelTask):

@@ -11,8 +11,8 @@ from gnnx.models import BaseNetwork
 from gnnx.models.network import DotHead
 from gnnx.nn import MLP
 from gnnx.structure import Pattern, tensor_on
-from gnnx.train.link_task import LinkTask
-from gnnx.train.targets import inputs_around, nodes_around
+from gnnx.train.tasks.link import LinkTask
+from gnnx.train.tasks.targets import inputs_around, nodes_around
 
 # This share of the mean degree is added to each, so that no node's pairs outweigh all the rest.
 _DEGREE_FLOOR = 0.1

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gnnx.train import store
-from gnnx.train.results import shown
-from gnnx.train.run import PathLike
+from gnnx import store
+from gnnx.files import PathLike
+from gnnx.store import shown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,10 +14,16 @@ from gnnx.data.links import edge_pairs, keep_edges
 from gnnx.data.pair_space import non_edges
 from gnnx.data.splits import graphs_of
 from gnnx.models import BaseNetwork
-from gnnx.train.baselines import pair_heuristics
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.targets import check_pairs, inputs_around, own_rows, pair_batches, predict_pairs
-from gnnx.train.tasks import Task, finite
+from gnnx.train.tasks.base import Task, finite
+from gnnx.train.tasks.baselines import pair_heuristics
+from gnnx.train.tasks.targets import (
+    check_pairs,
+    inputs_around,
+    own_rows,
+    pair_batches,
+    predict_pairs,
+)
 
 
 class LinkTask(Task):
