@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from gnnx.data import Dataset, load_dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.planted import MOTIFS
-from gnnx.store import shown
+from gnnx.scores import shown
 from gnnx.train import draw_hidden_graphs, train
 
 

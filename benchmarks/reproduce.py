@@ -36,7 +36,7 @@ def run(name: str, group: str, folder: Path) -> None:
 
 def table(results: dict[str, dict[str, Any]]) -> str:
     """A row for each result, then the reasons that recipes give for a difference."""
-    from gnnx.store import shown
+    from gnnx.scores import shown
 
     groups, rows = recipes(), []
     reasons: dict[str, int] = {}

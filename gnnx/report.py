@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from gnnx import store
 from gnnx.files import PathLike
-from gnnx.store import shown
+from gnnx.scores import shown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,49 +2,89 @@
 
 import itertools
 import json
-import math
 import platform
-import statistics
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
 import gnnx
-from gnnx.files import atomic_write
+from gnnx.files import PathLike, atomic_write
+
+if TYPE_CHECKING:
+    from gnnx.settings import Settings
 
 # The version of every file of a run. Raise it only along with code that still reads the older ones.
 FORMAT = 1
 RECIPE, RESULT, CHECKPOINTS = "recipe.yaml", "result.json", "checkpoints"
 _LOCK = ".lock"
-_WORK = (RESULT, "anchors*.npz", "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
+_WORK = (RESULT, "*seed-*.safetensors", f"{CHECKPOINTS}/*seed-*")
 FILES = (RECIPE, *_WORK, f"{CHECKPOINTS}/data-*")
+_NOTES_SHOWN = 5
 
 
-def check_unused(folder: Path) -> None:
+@dataclass(frozen=True)
+class Finished(ABC):
+    """What a command wrote: its folder, and what result.json holds."""
+
+    folder: Path
+    result: dict[str, Any] = field(repr=False)
+
+    @abstractmethod
+    def headlines(self) -> list[str]:
+        """The lines that say what came out."""
+
+    def summary(self) -> str:
+        """What the command prints."""
+        notes = self.result["notes"]
+        lines = [*self.headlines(), *(f"Note: {note}" for note in notes[:_NOTES_SHOWN])]
+        if len(notes) > _NOTES_SHOWN:
+            lines.append(f"{len(notes) - _NOTES_SHOWN} more notes are in {RESULT}.")
+        return "\n".join([*lines, f"Wrote {self.folder}"])
+
+
+def check_unused(out: PathLike | None, writes: Sequence[str] = ()) -> None:
+    """Refuse a folder that holds a run, or a file that matches one of the patterns `writes`."""
+    if out is None:
+        return
+    folder = Path(out).expanduser()
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file: give a folder to write the run into.")
     if (folder / RECIPE).exists() or _has_work(folder):
-        unfinished = (folder / CHECKPOINTS).is_dir() and not (folder / RESULT).exists()
-        remedy = "add --resume to finish it" if unfinished else "delete it"
+        remedy = "add --resume to finish it" if is_resumable(folder) else "delete it"
         raise FileExistsError(f"{folder} already holds a run: choose another folder, or {remedy}.")
+    for pattern in writes:
+        for path in folder.glob(pattern):
+            raise FileExistsError(f"The run would replace {path}: choose another folder.")
+
+
+def is_resumable(folder: Path) -> bool:
+    return (folder / CHECKPOINTS).is_dir() and not (folder / RESULT).exists()
 
 
 @contextmanager
-def claim(out: Path | None, config: BaseModel, name: str, resume: bool = False) -> Iterator[Path]:
+def claim(
+    out: PathLike | None,
+    config: "Settings",
+    name: str,
+    resume: bool = False,
+    writes: Sequence[str] = (),
+) -> Iterator[Path]:
     """Take `out`, or else a new folder runs/`name`, and write the settings there.
 
-    One process at a time has a folder. A run that saves nothing leaves nothing.
+    One process at a time has a folder. A run that saves nothing leaves nothing. `writes` has the
+    patterns of the command's own files, which must not be there yet.
     """
-    folder = out or new_folder(name)
-    is_ours = out is None or not out.exists()
-    if not resume:
-        check_unused(folder)
+    folder = new_folder(name) if out is None else Path(out).expanduser()
+    is_ours = out is None or not folder.exists()
+    if not (resume and (folder / RECIPE).exists()):
+        check_unused(folder, writes)
     lock = FileLock(folder / _LOCK, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -105,20 +145,6 @@ def check_format(path: Path, facts: Any) -> None:
         raise ValueError(f"{path} was not written by gnnx: give the folder of a run.")
     if version > FORMAT:
         raise ValueError(f"{path} has format {version}, from a later release: upgrade gnnx.")
-
-
-def spread(runs: Sequence[float]) -> dict[str, Any] | None:
-    """The mean and sample deviation of some scores, or None if there was nothing to score."""
-    if any(map(math.isnan, runs)):
-        return None
-    std = statistics.stdev(runs) if len(runs) > 1 else 0.0
-    return {"mean": statistics.fmean(runs), "std": std, "runs": list(runs)}
-
-
-def shown(score: dict[str, Any], digits: int = 4) -> str:
-    """A mean, with its deviation if there were several runs."""
-    mean = f"{score['mean']:.{digits}f}"
-    return f"{mean} +- {score['std']:.{digits}f}" if len(score["runs"]) > 1 else mean
 
 
 def new_folder(name: str) -> Path:

@@ -122,7 +122,7 @@ def _of_coras_size() -> Dataset:
 
 
 def _contest(dataset: Any) -> Contest:
-    config, data = resolve(None, {"dataset": dataset}, kind=PretrainConfig, group="pretrain")
+    config, data = resolve(None, {"dataset": dataset}, kind=PretrainConfig)
     task = make_task(data, settled(config, data))
     assert task.steps_per_epoch == 1
     fits = _PLAIN_MATRICES * 4 * data.num_nodes**2 < psutil.virtual_memory().available

@@ -1,12 +1,15 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
 from gnnx.cli.attack import attack
 from gnnx.cli.draw import draw
 from gnnx.cli.expressiveness import expressiveness
+from gnnx.cli.names import names
 from gnnx.cli.precompute import precompute
 from gnnx.cli.predict import predict
 from gnnx.cli.pretrain import pretrain
@@ -28,13 +31,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (train, predict, precompute, pretrain, attack, expressiveness, sweep, report, draw):
     app.command()(command)
+app.command("list")(names)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gnnx {metadata.version('gnnx')}")
+        raise typer.Exit
 
 
 @app.callback()
-def gnnx() -> None:
+def gnnx(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
     """Graph neural networks that see more than 1-WL."""
 
 

@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from gnnx.cli import options
 from gnnx.cli.options import Text, option
 from gnnx.cli.start import importing
 
 
 def attack(
+    context: typer.Context,
     dataset: Annotated[
         Text, option("NAME_OR_PATH", "cora, citeseer, polblogs, ... Default: the victim's own.")
     ] = None,
@@ -35,19 +38,12 @@ def attack(
     assignments: options.Assignments = None,
     out: options.Out = None,
 ) -> None:
-    """Attack a node classifier, one target at a time, and write how many stay correct."""
-    settings = options.gather(
-        assignments,
-        dataset=dataset,
-        method=",".join(method) if method else None,
-        victim=victim,
-        budget=budget,
-        mode=mode,
-        targets=targets,
-    )
+    """Attack a node classifier, one target at a time.
 
+    Writes how many targets stay correct.
+    """
+    settings = options.gather(context) | ({"method": ",".join(method)} if method else {})
     with importing():
         from gnnx.robust.attack import attack as run_attack
-        from gnnx.robust.attack.config import checked_settings
 
-    print(run_attack(out=out, **checked_settings(settings)).summary())
+    print(run_attack(out=out, **settings).summary())

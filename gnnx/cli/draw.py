@@ -16,7 +16,7 @@ def draw(
     ],
     network: Annotated[int, option("N", "Which seed's or fold's network. Default: 0.")] = 0,
 ) -> None:
-    """Draw or export the hidden graphs that RWNN learned."""
+    """Draw or export the hidden graphs of an RWNN run."""
     with importing(runs_torch=False):
         from gnnx.train.hidden_graphs import draw_hidden_graphs
 

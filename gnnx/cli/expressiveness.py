@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
+import typer
+
 from gnnx.cli import options
 from gnnx.cli.options import Text, option
 from gnnx.cli.start import importing
 
 
 def expressiveness(
+    context: typer.Context,
     dataset: Annotated[
         Text, option("NAME", "brec, csl, sr25, exp, cexp or graph8c. Default: brec.")
     ] = None,
@@ -20,19 +23,12 @@ def expressiveness(
     assignments: options.Assignments = None,
     out: options.Out = None,
 ) -> None:
-    """Count the pairs of graphs that a model tells apart, beside 1-WL and other models."""
-    settings = options.gather(
-        assignments,
-        dataset=dataset,
-        model=model,
-        backbone=backbone,
-        encodings=encodings,
-        protocol=protocol,
-    )
+    """Count the pairs of graphs that a model tells apart.
 
+    1-WL and other models are counted beside it.
+    """
+    settings = options.gather(context)
     with importing():
         from gnnx.expressiveness import expressiveness as measure
-        from gnnx.expressiveness.settings import Settings
-        from gnnx.train.config import checked_keys
 
-    print(measure(out=out, **checked_keys(settings, Settings)).summary())
+    print(measure(out=out, **settings).summary())

@@ -1,12 +1,13 @@
 """The options that several commands share."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 Text = str | None
+# The other arguments of the commands and of their Python functions.
+_NOT_SETTINGS = ("assignments", "recipe", "out", "resume", "show_progress", "grid")
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -14,17 +15,21 @@ def option(metavar: str, help: str, *names: str) -> Any:
 
 
 Recipe = Annotated[
-    Text, typer.Argument(help="A YAML file of settings, or the name of a built-in recipe.")
+    Text, typer.Argument(help="A YAML file of settings, or a name in `gnnx list recipes`.")
 ]
 DatasetName = Annotated[
-    Text, option("NAME_OR_PATH", "ogbg-molhiv, cora, MUTAG, your own files, ...", "--dataset")
+    Text,
+    option(
+        "NAME_OR_PATH", "Your own file or folder, or a name in `gnnx list datasets`.", "--dataset"
+    ),
 ]
 TaskName = Annotated[Text, option("NAME", "node, link, pair or graph. Default: the data set's.")]
 ModelName = Annotated[
     Text,
     option(
         "NAME",
-        "gcn, sage, gat, gin, gatedgcn, pgnn, idgnn, idgnn-fast, idgnn-plus, graphsnn, rwnn, ...",
+        "gcn, sage, gat, gin, gatedgcn, pgnn, idgnn, idgnn-fast, graphsnn, or another of "
+        "`gnnx list models`. Default: one that suits the data.",
         "--model",
     ),
 ]
@@ -38,7 +43,8 @@ Epochs = Annotated[int | None, option("N", "Passes over the training data.")]
 Seeds = Annotated[int | None, option("N", "How many runs to average.")]
 Device = Annotated[Text, option("NAME", "Where to run: cpu or cuda.")]
 Assignments = Annotated[
-    list[str] | None, option("KEY=VALUE", "Any other setting. May be repeated.", "--set")
+    list[str] | None,
+    option("KEY=VALUE", "Any other setting, as in seed=1. May be repeated.", "--set"),
 ]
 Out = Annotated[
     Path | None, option("DIR", "Where to write the run. Default: a new folder under runs/.")
@@ -46,13 +52,17 @@ Out = Annotated[
 Resume = Annotated[bool, typer.Option("--resume", help="Finish the run in --out.")]
 
 
-def gather(assignments: Iterable[str] | None, **flags: Any) -> dict[str, Any]:
-    """One dictionary of the options that were given, and each ``--set KEY=VALUE``."""
-    settings = {key: value for key, value in flags.items() if value is not None}
-    for assignment in assignments or ():
+def gather(context: typer.Context) -> dict[str, Any]:
+    """The settings that a command was given: its own options, and each ``--set KEY=VALUE``."""
+    given = {key: value for key, value in context.params.items() if value not in (None, ())}
+    settings = {key: value for key, value in given.items() if key not in _NOT_SETTINGS}
+    for assignment in given.get("assignments", ()):
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ValueError(f"Cannot read --set {assignment}: write KEY=VALUE, as in width=64.")
+        key = key.lower().replace("-", "_")
+        if key in _NOT_SETTINGS:
+            raise ValueError(f"Unknown setting {key!r}: `gnnx list settings` names them all.")
         if key in settings:
             raise ValueError(f"The setting {key!r} is given twice: keep one.")
         settings[key] = value

@@ -25,7 +25,10 @@ def predict(
     ] = None,
     device: Device = None,
 ) -> None:
-    """Apply a run to new molecules, graphs, nodes or pairs, and write the predictions as CSV."""
+    """Apply a run to new molecules, graphs, nodes or pairs.
+
+    Writes the predictions as CSV.
+    """
     with importing():
         from gnnx.train.predict import predict as apply
 

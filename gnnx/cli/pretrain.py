@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
+import typer
+
 from gnnx.cli import options
 from gnnx.cli.start import importing
 
 
 def pretrain(
+    context: typer.Context,
     recipe: options.Recipe = None,
     dataset: options.DatasetName = None,
     method: Annotated[
@@ -25,23 +28,12 @@ def pretrain(
     out: options.Out = None,
     resume: options.Resume = False,
 ) -> None:
-    """Train a node encoder without labels, and write its embeddings and a linear probe's score."""
-    settings = options.gather(
-        assignments,
-        dataset=dataset,
-        method=method,
-        centrality=centrality,
-        model=model,
-        backbone=backbone,
-        encodings=encodings,
-        epochs=epochs,
-        seeds=seeds,
-        device=device,
-    )
+    """Train a node encoder without labels.
 
+    Writes its embeddings, and the score of a linear probe on them.
+    """
+    settings = options.gather(context)
     with importing():
         from gnnx.robust import contrastive
-        from gnnx.train.config import checked_keys
 
-    settings = checked_keys(settings, contrastive.PretrainConfig)
     print(contrastive.pretrain(recipe, out=out, resume=resume, **settings).summary())

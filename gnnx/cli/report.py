@@ -16,10 +16,12 @@ def report(
         option("FILE", "The picture to write. Default: curves.png in the first folder."),
     ] = None,
 ) -> None:
-    """Print a table across runs, and draw their learning curves."""
+    """Set runs side by side, and draw their learning curves."""
     with importing(runs_torch=False):
         from gnnx.report import report as make_report
 
-    picture = out or runs[0] / "curves.png"
-    print(make_report(runs, picture).to_string(index=False))
-    print(f"Wrote {picture}")
+    table = make_report(runs)
+    print(table.to_string(index=False))
+    if "s/epoch" in table:
+        make_report(runs, picture := out or runs[0] / "curves.png")
+        print(f"Wrote {picture}")

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import typer
+
 from gnnx.cli import options
 from gnnx.cli.start import importing
 
@@ -10,6 +12,7 @@ _NEVER_SPLIT = ("dataset", "labels", "features", "search", "split_file")
 
 
 def sweep(
+    context: typer.Context,
     recipe: options.Recipe = None,
     assignments: Annotated[
         list[str] | None,
@@ -29,27 +32,20 @@ def sweep(
     device: options.Device = None,
     out: options.Out = None,
 ) -> None:
-    """Train with every combination of some values, and pick the best on validation data.
+    """Train with every combination of some values.
 
-    Run it again with the same --out to finish or widen it: finished runs are kept.
+    Validation data picks the best. Run it again with the same --out to finish or widen it:
+    finished runs are kept.
+
+    \b
+    gnnx sweep --dataset cora --set model=gcn,gat --set width=16,64
     """
-    settings = options.gather(
-        assignments,
-        dataset=dataset,
-        task=task,
-        model=model,
-        backbone=backbone,
-        encodings=encodings and encodings.replace(",", "+"),
-        epochs=epochs,
-        seeds=seeds,
-        device=device,
-    )
-
+    settings = options.gather(context)
     with importing():
         from gnnx.train import sweep as run_sweep
-        from gnnx.train.config import checked_keys
 
-    settings = checked_keys(settings)
+    if encodings:  # the option's commas join a list, as they do in `train`
+        settings["encodings"] = encodings.replace(",", "+")
     varied = [key for key in settings if "," in str(settings[key]) and key not in _NEVER_SPLIT]
     grid = {key: [v.strip() for v in settings.pop(key).split(",") if v.strip()] for key in varied}
     print(run_sweep(recipe, grid=grid, out=out, **settings).summary())

@@ -9,10 +9,6 @@ import numpy as np
 from gnnx.data.ogb_package import ogb_module
 
 
-def is_better(metric: str, score: float, other: float) -> bool:
-    return score < other if metric == "rmse" else score > other
-
-
 def scorable_tasks(metric: str, labels: np.ndarray) -> np.ndarray:
     """Which columns of `labels` have a score: ranking needs both classes, the rest any label."""
     if metric in ("rocauc", "ap"):

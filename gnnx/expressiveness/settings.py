@@ -7,8 +7,8 @@ from pydantic import model_serializer
 
 from gnnx.data.expressive import SETS
 from gnnx.models import Architecture
-from gnnx.models.architecture import named
-from gnnx.train.config import Config, checked_keys, parse
+from gnnx.settings import checked_keys, named, parse
+from gnnx.train.config import Config
 
 # Sums of sines stay apart where sums of ReLUs coincide. Means and normalised weights lose counts.
 _DEFAULTS = {
@@ -48,7 +48,7 @@ class Settings(Config):
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:
-    given = checked_keys(given, Settings)
+    given = checked_keys(given, Settings.model_fields)
     if unused := [key for key in given if key not in _USED]:
         raise ValueError(f"{unused[0]} has no effect on what a model tells apart: leave it out.")
     settings = parse(_DEFAULTS | given, Settings)

@@ -1,25 +1,17 @@
 """The settings that shape a network."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from gnnx.models.entry import MODELS, Model
 from gnnx.names import known_name
 from gnnx.nn.basic import FUNCTIONS, NORMS
-
-Rate = Annotated[float, Field(ge=0, lt=1)]
-
-
-def named(known: Any, kind: str) -> BeforeValidator:
-    """Take one of the `known` names in any letter case."""
-    return BeforeValidator(lambda name: known_name(str(name), known, kind))
+from gnnx.settings import Rate, Settings, named
 
 
-class Architecture(BaseModel):
+class Architecture(Settings):
     """A model and its sizes. docs/models.md explains each setting."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     model: Annotated[str, named(MODELS, "model")] = "gin"
     backbone: Annotated[str, BeforeValidator(lambda name: str(name).lower())] | None = None

@@ -5,6 +5,7 @@ from gnnx.report import report
 from gnnx.train.config import Config
 from gnnx.train.hidden_graphs import draw_hidden_graphs
 from gnnx.train.predict import predict
+from gnnx.train.resolve import known_names
 from gnnx.train.results import Run, load_run
 from gnnx.train.run import train
 from gnnx.train.sweep import Sweep, sweep
@@ -15,6 +16,7 @@ __all__ = [
     "Sweep",
     "WholeModel",
     "draw_hidden_graphs",
+    "known_names",
     "load_run",
     "predict",
     "report",

@@ -1,68 +1,38 @@
-"""Every setting of a run, and how defaults, a recipe and overrides become one set of them."""
+"""Every setting of a run."""
 
 import itertools
 import math
-import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 import yaml
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    Field,
-    PositiveInt,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
+from gnnx.data import Dataset
 from gnnx.data.dataset import TaskName
 from gnnx.models import Architecture
-from gnnx.models.architecture import named
 from gnnx.names import known_name
 from gnnx.ops import PRECISIONS
+from gnnx.settings import Seed, checked_keys, items, named, texts
 from gnnx.world import DEVICES
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
 # Where and how a run executes. A resumed run may change these.
 PLACEMENT = ("device", "capture")
-_MAX_COMBINATIONS = 10_000
-# What a search cannot vary, as its candidates must be scored on the same data.
-_NOT_SEARCHED = (
-    *("dataset", "task", "data_seed", "split", "largest_component", "split_each_seed"),
-    *(
-        "labels",
-        "features",
-        "metric",
-        "split_file",
-        "model",
-        "seed",
-        "seeds",
-        "search",
-        "link_loss",
-    ),
-    *PLACEMENT,
+# What is scored. Scores compare only where all of these agree.
+SCORED_DATA = (
+    *("dataset", "task", "labels", "metric", "largest_component"),
+    *("split", "split_file", "split_each_seed", "data_seed"),
 )
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
+_NOT_SEARCHED = ("features", "model", "link_loss", "seed", "seeds", "search", *PLACEMENT)
+_MAX_COMBINATIONS = 10_000
+_TARGET_FOLDS = 5
 Share = Annotated[float, Field(gt=0, lt=1)]
-
-
-def items(value: Any) -> list[Any]:
-    """A list, or one typed as ``a,b`` or, where commas part alternatives, as ``a+b``."""
-    if isinstance(value, list | tuple):
-        return list(value)
-    return [item for item in re.split(r"[][(),/+\s]", str(value or "")) if item]
 
 
 def _encoding_names(value: Any) -> tuple[str, ...]:
     chosen = {known_name(str(name), (*ENCODINGS, "none"), "encoding") for name in items(value)}
     return tuple(name for name in ENCODINGS if name in chosen)
-
-
-def _column_names(value: Any) -> list[str]:
-    names = value if isinstance(value, list | tuple) else str(value).split(",")
-    return [str(name).strip() for name in names if str(value).lower() != "none"]
 
 
 def _shares(value: Any) -> list[float]:
@@ -100,13 +70,26 @@ def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
+def check_same_data(grid: Mapping[str, Any], job: str) -> None:
+    """Refuse a grid whose points would be scored on different data."""
+    if varied := [key for key in grid if key in SCORED_DATA]:
+        raise ValueError(
+            f"A {job} cannot vary {varied[0]}, as scores on different data do not compare: "
+            "train with each value, and set the runs side by side with `gnnx report`."
+        )
+
+
 class Config(Architecture):
     """The settings of a run. docs/training.md explains each."""
 
+    # The folder under gnnx/recipes that has the recipes and defaults of this kind of run.
+    recipe_group: ClassVar[str] = ""
+    none_is_empty = ("features",)
+
     dataset: Annotated[str, BeforeValidator(str), Field(min_length=1)] = "rings"
     task: Annotated[TaskName, named(get_args(TaskName), "task")] | None = None
-    labels: Annotated[tuple[str, ...], BeforeValidator(_column_names)] | None = None
-    features: Annotated[tuple[str, ...], BeforeValidator(_column_names)] | None = None
+    labels: Annotated[tuple[str, ...], BeforeValidator(texts)] | None = None
+    features: Annotated[tuple[str, ...], BeforeValidator(texts)] | None = None
     metric: Annotated[str, named(("acc", "rocauc", "ap", "rmse"), "metric")] | None = None
     split_file: Annotated[str, BeforeValidator(str)] | None = None
     data_seed: Seed = 0
@@ -143,13 +126,6 @@ class Config(Architecture):
     device: Annotated[str, named(DEVICES, "device")] = "cpu"
     capture: bool = True
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _typed_none(cls, value: Any, info: ValidationInfo) -> Any:
-        name = str(info.field_name)
-        is_optional = cls.model_fields[name].default is None and name != "features"
-        return None if is_optional and str(value).lower() in ("none", "null") else value
-
     @field_validator("target_folds")
     @classmethod
     def _leaves_messages(cls, value: int | None) -> int | None:
@@ -160,10 +136,16 @@ class Config(Architecture):
     @field_validator("search")
     @classmethod
     def _searchable(cls, grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        grid = checked_keys(grid, cls)
+        grid = checked_keys(grid, cls.model_fields)
+        check_same_data(grid, "search")
         if fixed := [key for key in grid if key in _NOT_SEARCHED]:
             raise ValueError(f"A search cannot vary {fixed[0]}: use `gnnx sweep` for that.")
         return grid
+
+    @property
+    def title(self) -> str:
+        """What is trained, for messages and the name of a new folder."""
+        return self.model
 
     @property
     def node_encodings(self) -> tuple[str, ...]:
@@ -174,25 +156,21 @@ class Config(Architecture):
     def uses_kernels(self) -> bool:
         return bool(self.node_encodings) or self.entry.coefficients or self.entry.anchors
 
-
-C = TypeVar("C", bound=Config)
-
-
-def checked_keys(settings: Mapping[Any, Any], kind: type[BaseModel] = Config) -> dict[str, Any]:
-    """Return `settings` under the names that `kind` has, and refuse any other key."""
-    return {
-        known_name(str(key).replace("-", "_"), kind.model_fields, "setting"): value
-        for key, value in settings.items()
-    }
-
-
-def parse(settings: Mapping[str, Any], kind: Any = Config) -> Any:
-    """Check settings, which may be text, and say in one sentence what is wrong with them."""
-    try:
-        return kind(**checked_keys(settings, kind))
-    except ValidationError as errors:
-        error = errors.errors()[0]
-        if error["type"] == "value_error":
-            raise error["ctx"]["error"] from None
-        reason = error["msg"].replace("Input should", "it should")
-        raise ValueError(f"Cannot set {error['loc'][0]} to {error['input']!r}: {reason}.") from None
+    def settled(self, dataset: Dataset) -> Self:
+        """Fill in what follows from the rest, and refuse settings that cannot go together."""
+        task = self.task
+        if self.entry.graphs_only and task != "graph":
+            raise ValueError(f"{self.model} scores whole graphs: choose another model for {task}s.")
+        if self.entry.kernel and self.device != "cpu":
+            raise ValueError(f"{self.model} is an SVM, which has no GPU form: use --device cpu.")
+        for key, is_set, own_task in (
+            ("target_folds", self.target_folds, "link"),
+            ("link_loss", self.link_loss != "sampled", "link"),
+            ("fanout", self.fanout, "node"),
+        ):
+            if is_set and task != own_task:
+                raise ValueError(f"{key} is for {own_task} tasks: leave it out of a {task} task.")
+        update: dict[str, Any] = {"backbone": self.backbone_name()}
+        if self.target_folds is None and task == "link" and self.uses_kernels:
+            update["target_folds"] = _TARGET_FOLDS
+        return self.model_copy(update=update)

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from gnnx import ops, world
-from gnnx.data.metrics import is_better
 from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
+from gnnx.scores import is_better
 from gnnx.train.adam import Adam
 from gnnx.train.capture import captured_steps
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from gnnx.data import Dataset
 from gnnx.data.dataset import Split
-from gnnx.data.metrics import is_better
-from gnnx.train.config import Config, combinations, parse
+from gnnx.scores import merit
+from gnnx.settings import parse
+from gnnx.train.config import Config, combinations
 from gnnx.train.loop import Fit, fit, score
 from gnnx.train.tasks import Task
-
-MakeTask = Callable[[Dataset, Config], Task]
 
 
 def fit_name(seed: int, fold: int | None) -> str:
@@ -21,42 +19,53 @@ def fit_name(seed: int, fold: int | None) -> str:
 
 
 def evaluate(
-    dataset: Dataset, config: Config, make_task: MakeTask, checkpoints: Path, show_progress: bool
+    config: Config,
+    make_task: Callable[[Config, bool], Task],
+    checkpoints: Path,
+    show_progress: bool,
 ) -> Iterator[tuple[Task, Fit]]:
-    """Yield each fit that counts. Only the winner of a search is ever scored on test data."""
+    """Yield each fit that counts.
+
+    Each split has a search of its own, since one's validation data is another's test data. Only
+    the winner of a search is ever scored on test data.
+    """
     choices = combinations(config.search)
     candidates = [parse(config.model_dump() | choice, type(config)) for choice in choices]
 
-    @functools.lru_cache(len(candidates))
-    def task_of(candidate: int, shift: int) -> Task:
-        settings = candidates[candidate]
-        moved = settings.model_copy(update={"data_seed": settings.data_seed + shift})
-        return make_task(dataset, moved)
+    @functools.lru_cache(1)  # folds share a task, and a search holds only its best and its latest
+    def task_of(candidate: int, data_seed: int) -> Task:
+        settings = candidates[candidate].model_copy(update={"data_seed": data_seed})
+        return make_task(settings, show_progress)
 
-    def train(candidate: int, seed: int, fold: int | None) -> tuple[Task, Fit]:
-        task = task_of(candidate, seed - config.seed if config.split_each_seed else 0)
-        task = task if fold is None else _in_fold(task, task.dataset.folds[fold])
+    def train(task: Task, candidate: int, seed: int, fold: int | None) -> Fit:
         if config.entry.kernel:
             from gnnx.train.svm import fit_svm  # scikit-learn is slow to import
 
-            return task, fit_svm(task, seed)
+            return fit_svm(task, seed)
         name = fit_name(seed, fold) + (f"-trial-{candidate}" if config.search else "")
         checkpoint = checkpoints / f"{name}.safetensors"
-        return task, fit(task, seed, show_progress, checkpoint=checkpoint, test=False)
+        return fit(task, seed, show_progress, checkpoint=checkpoint, test=False)
 
-    first = task_of(0, 0).dataset
+    def trials(seed: int, fold: int | None) -> Iterator[tuple[int, Task, Fit]]:
+        shift = seed - config.seed if config.split_each_seed else 0
+        for candidate in range(len(candidates)):
+            task = task_of(candidate, config.data_seed + shift)
+            task = task if fold is None else _in_fold(task, task.dataset.folds[fold])
+            yield candidate, task, train(task, candidate, seed, fold)
+
+    first = task_of(0, config.data_seed).dataset
     for fold in [*range(len(first.folds))] or [None]:
-        winner, (task, best) = 0, train(0, config.seed, fold)
-        for candidate in range(1, len(candidates)):
-            other_task, other = train(candidate, config.seed, fold)
-            if is_better(first.metric, other.valid, best.valid):
-                winner, task, best = candidate, other_task, other
         for seed in range(config.seed, config.seed + config.seeds):
-            task, each = (task, best) if seed == config.seed else train(winner, seed, fold)
-            test = each.test if each.network is None else score(task, each.network, "test")
+            if seed == config.seed or config.split_each_seed:
+                winner, task, each = max(
+                    trials(seed, fold), key=lambda trial: merit(first.metric, trial[2].valid)
+                )
+            else:
+                each = train(task, winner, seed, fold)
             if each.network is not None:
+                each = replace(each, test=score(task, each.network, "test"))
                 each.network.cpu()  # as it would be read from the run's folder
-            yield task, replace(each, test=test, fold=fold, chosen=choices[winner] | each.chosen)
+            yield task, replace(each, fold=fold, chosen=choices[winner] | each.chosen)
 
 
 def _in_fold(task: Task, split: Split) -> Task:

@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from gnnx import store, world
 from gnnx.data import Dataset, Edges
 from gnnx.data.dataset import offsets_of
+from gnnx.files import PathLike
 from gnnx.models import BaseNetwork
 
 
@@ -37,12 +38,13 @@ def stepper(network: BaseNetwork) -> Callable[[Iterator[Tensor]], Tensor]:
 
 
 @contextmanager
-def own_folder(out: Path | None, resume: bool) -> Iterator[Path | None]:
+def own_folder(out: PathLike | None, resume: bool) -> Iterator[PathLike | None]:
     """Give `out` to the first rank. The others work in passing copies, on disks of their own."""
     files = {}
     if out and resume and world.size() > 1 and not world.rank():
-        paths = [path for pattern in store.FILES for path in out.glob(pattern)]
-        files = {path.relative_to(out): path.read_bytes() for path in paths}
+        run = Path(out).expanduser()
+        paths = [path for pattern in store.FILES for path in run.glob(pattern)]
+        files = {path.relative_to(run): path.read_bytes() for path in paths}
     files = world.gathered(files)[0]
     if not world.rank():
         yield out

@@ -3,64 +3,78 @@
 import os
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gnnx import store, world
 from gnnx.data import Dataset, as_dataset, dataset_names
 from gnnx.data.ogb_package import molecule_categories
 from gnnx.files import PathLike
+from gnnx.models import MODELS
 from gnnx.models.own import register_own
-from gnnx.recipes import default_rules, read_recipe
-from gnnx.train.config import PLACEMENT, C, Config, checked_keys, parse
+from gnnx.recipes import default_rules, read_recipe, recipe_names
+from gnnx.settings import checked_keys, parse
+from gnnx.train.config import ENCODINGS, PLACEMENT, Config
 
+C = TypeVar("C", bound=Config)
 _LARGE_NODES = 500_000
+# Each step of a link task runs the whole graph, so an epoch's cost is its edges times its steps.
+_MOST_LINK_STEPS = 50
 
 
 def resolve(
     recipe: PathLike | None,
     settings: dict[str, Any],
-    out: Path | None = None,
-    resume: bool = False,
     kind: type[C] = Config,  # type: ignore[assignment]
-    group: str = "",
+    resumed: Path | None = None,
 ) -> tuple[C, Dataset]:
-    """Load the data set, and make one set of the defaults, the recipe and `settings`."""
-    from_recipe = checked_keys(read_recipe(recipe, group) if recipe else {}, kind)
-    settings = checked_keys(settings, kind)
-    if isinstance(grid := from_recipe.get("search"), dict):  # a given value is not searched over
-        from_recipe["search"] = {key: grid[key] for key in grid if key not in settings}
-    settings = from_recipe | settings
-    if not isinstance(settings.get("model", ""), str):
-        settings["model"] = register_own(settings["model"])
-    if resume and out is None:
-        raise ValueError("--resume needs to know the run: give its folder as --out.")
-    if out and not resume:
-        store.check_unused(out)
-    started = None
-    if out and resume and (out / store.RECIPE).exists():
-        started = parse(read_recipe(out / store.RECIPE), kind)
-        settings = started.model_dump() | settings
+    """Load the data set, and make one set of the defaults, the recipe and `settings`.
 
-    source = settings.get("dataset", "")
-    is_named = isinstance(source, str | os.PathLike)
-    given = parse(settings if is_named else settings | {"dataset": "given"}, kind)
-    world.device(given.device)  # a missing GPU is refused before any work
-    dataset = dataset_of(given, None if is_named else source)
-    # Whole paths, so that the run finds its data from any working directory.
-    is_known = given.dataset.lower() in map(str.lower, dataset_names())
-    found = {"dataset": given.dataset if is_known else _whole_path(given.dataset)}
-    found = found if is_named else {"dataset": dataset.name}
-    if given.split_file:
-        found["split_file"] = _whole_path(given.split_file)
-    given = given.model_copy(update=found)
-    config = with_defaults(given, dataset, group)
-    for key, value in started or ():
+    The run in the folder `resumed`, if there is one, keeps its own settings and refuses others.
+    """
+    from_recipe = read_recipe(recipe, kind.recipe_group) if recipe else {}
+    chosen = _overridden(
+        *(checked_keys(each, kind.model_fields) for each in (from_recipe, settings))
+    )
+    if not isinstance(chosen.get("model", ""), str):
+        chosen["model"] = register_own(chosen["model"])
+    started = {}
+    if resumed and (resumed / store.RECIPE).exists():
+        started = parse(read_recipe(resumed / store.RECIPE), kind).model_dump()
+    given, dataset = _with_data(started | chosen, kind)
+    config = with_defaults(given, dataset)
+    for key, value in started.items():
         if key not in PLACEMENT and getattr(config, key) != value:
             raise ValueError(
-                f"The run in {out} has {key}={value}, not {getattr(config, key)}: resume it "
+                f"The run in {resumed} has {key}={value}, not {getattr(config, key)}: resume it "
                 "with its own settings, or choose another folder."
             )
     return config, dataset
+
+
+def known_names() -> dict[str, list[str]]:
+    """What ``gnnx list`` prints: the names that `train` takes, by their kind."""
+    return {
+        "datasets": [*dataset_names()],
+        "models": [*MODELS],
+        "encodings": [*ENCODINGS],
+        "recipes": recipe_names(),
+        "settings": sorted(Config.model_fields),
+    }
+
+
+def _with_data(chosen: dict[str, Any], kind: type[C]) -> tuple[C, Dataset]:
+    """Check the settings, then load their data. Paths become whole, to hold in any folder."""
+    source = chosen.get("dataset", "")
+    in_memory = not isinstance(source, str | os.PathLike)
+    given = parse(chosen | {"dataset": "in memory"} if in_memory else chosen, kind)
+    world.device(given.device)  # a missing GPU is refused before any work
+    dataset = dataset_of(given, source if in_memory else None)
+    found = {"dataset": dataset.name if in_memory else given.dataset}
+    if not in_memory and given.dataset.lower() not in map(str.lower, dataset_names()):
+        found["dataset"] = _whole_path(given.dataset)
+    if given.split_file:
+        found["split_file"] = _whole_path(given.split_file)
+    return given.model_copy(update=found), dataset
 
 
 def dataset_of(config: Config, source: Any = None) -> Dataset:
@@ -80,7 +94,7 @@ def _whole_path(text: str) -> str:
     return str(path.resolve()) if path.exists() else text
 
 
-def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
+def with_defaults(given: C, dataset: Dataset) -> C:
     """Fill in what `given` left unset, with the defaults for this data set, task and model."""
     unset = {key for key in ("task", "backbone") if getattr(given, key) is None}
     chosen = given.model_dump(exclude_unset=True, exclude=unset)
@@ -95,27 +109,24 @@ def with_defaults(given: C, dataset: Dataset, group: str = "") -> C:
         "metric": dataset.metric,
     }
     defaults: dict[str, Any] = {"task": given.task or dataset.task}
-    so_far = parse(defaults | chosen, type(given))
+    group, config = given.recipe_group, parse(defaults | chosen, type(given))
     for rule in default_rules(group):
-        backbone = so_far.backbone or next(iter(so_far.entry.backbones), None)
-        facts = dict(so_far, backbone=backbone, sampled=bool(so_far.fanout)) | about_data
+        backbone = config.backbone or next(iter(config.entry.backbones), None)
+        facts = dict(config, backbone=backbone, sampled=bool(config.fanout)) | about_data
         if all(_matches(facts[key], wanted) for key, wanted in rule["when"].items()):
             defaults |= read_recipe(rule["recipe"], group) if "recipe" in rule else rule["use"]
-            so_far = parse(defaults | chosen, type(given))
-    config, task = so_far, so_far.task
-    if config.entry.graphs_only and task != "graph":
-        raise ValueError(f"{config.model} scores whole graphs: choose another model for {task}s.")
-    if config.entry.kernel and config.device != "cpu":
-        raise ValueError(f"{config.model} is an SVM, which has no GPU form: use --device cpu.")
-    folds = config.target_folds
-    if folds and task != "link":
-        raise ValueError(f"target_folds is for link tasks: leave it out of a {task} task.")
-    if folds is None and task == "link" and config.uses_kernels:
-        folds = 5
-    # A value that the user gives is not searched over by default.
-    search = {k: v for k, v in config.search.items() if "search" in chosen or k not in chosen}
-    update = {"backbone": config.backbone_name(), "target_folds": folds, "search": search}
-    return config.model_copy(update=update)
+            config = parse(_overridden(defaults, chosen), type(given))
+    if config.task == "link" and dataset.num_graphs == 1 and "batch_size" not in chosen:
+        batch_size = max(config.batch_size, -(-dataset.num_edges // _MOST_LINK_STEPS))
+        config = config.model_copy(update={"batch_size": batch_size})
+    return config.settled(dataset)
+
+
+def _overridden(base: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """`settings` over `base`, whose search no longer varies what they give."""
+    if isinstance(grid := base.get("search"), dict):
+        base = base | {"search": {key: grid[key] for key in grid if key not in settings}}
+    return base | settings
 
 
 def _matches(fact: Any, wanted: Any) -> bool:

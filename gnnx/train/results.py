@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,41 +16,44 @@ from gnnx.data.dataset import offsets_of
 from gnnx.files import PathLike, atomic_write
 from gnnx.models import MODELS, BaseNetwork, Problem, build_network
 from gnnx.models.own import OWN_PREFIX, register_own
+from gnnx.scores import shown, spread
+from gnnx.settings import parse
 from gnnx.train.checkpoint import read_tensors, write_tensors
-from gnnx.train.config import Config, parse
+from gnnx.train.config import Config
+from gnnx.train.encode import anchor_encoding
 from gnnx.train.loop import Fit
 from gnnx.train.protocol import fit_name
 
+ANCHOR_FILES = ("anchors.npz", "anchors-*seed-*.npz")
 Baselines = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(store.Finished):
     """A finished run: its folder, what result.json holds, its settings and its best networks.
 
     There is a network for each seed of each fold. The `settings` of each are its own: they have
-    what a search chose, and the `data_seed` of its split.
+    what a search chose, and the `data_seed` of its split. `dataset` is the data before any split
+    was drawn, or None in a run that was opened from its folder.
     """
 
-    folder: Path
-    result: dict[str, Any] = field(repr=False)
     networks: list[BaseNetwork] = field(repr=False)
     config: Config = field(repr=False)
+    dataset: Dataset | None = field(default=None, repr=False)
 
-    def summary(self) -> str:
+    def headlines(self) -> list[str]:
         result = self.result
-        scores = [
-            f"{part} {result['metric']} {store.shown(result[part])}"
+        scores = ", ".join(
+            f"{part} {result['metric']} {shown(result[part])}"
             for part in ("test", "valid")
             if result[part]
-        ]
+        )
         folds = f" over {len(result['test']['runs'])} folds" if result["folds"] else ""
-        lines = [f"{result['model']} on {result['dataset']}{folds}: {', '.join(scores) or 'done'}"]
+        lines = [f"{self.config.title} on {result['dataset']}{folds}: {scores or 'done'}"]
         if result["baselines"]:
             each = (f"{name} {by['test']:.4f}" for name, by in result["baselines"].items())
             lines.append(f"Untrained, on the same test data: {', '.join(each)}")
-        lines += [f"Note: {note}" for note in result["notes"]]
-        return "\n".join([*lines, f"Wrote {self.folder}"])
+        return lines
 
 
 def describe(
@@ -73,8 +76,8 @@ def describe(
         "task": dataset.task,
         "model": config.model,
         "metric": dataset.metric,
-        "test": store.spread([statistics.fmean(fit.test for fit in group) for group in groups]),
-        "valid": store.spread([statistics.fmean(fit.valid for fit in group) for group in groups]),
+        "test": spread([statistics.fmean(fit.test for fit in group) for group in groups]),
+        "valid": spread([statistics.fmean(fit.valid for fit in group) for group in groups]),
         "baselines": {
             name: {part: statistics.fmean(each[part] for each in runs) for part in runs[0]}
             for name, runs in untrained.items()
@@ -93,20 +96,26 @@ def describe(
     }
 
 
-def save_network(folder: Path, fit: Fit) -> None:
-    if (network := fit.network) is not None:
-        facts = {
-            "config": network.settings.model_dump(mode="json"),
-            "problem": asdict(network.problem),
-        }
-        path = folder / f"{fit_name(fit.seed, fit.fold)}.safetensors"
-        write_tensors(path, network.state_dict(), facts)
+def save_fits(folder: Path, fits: Sequence[Fit], dataset: Dataset) -> None:
+    """Write each network and, on one graph, the anchor sets of its encoding."""
+    first_anchors = None
+    for fit in fits:
+        if (network := fit.network) is None:
+            continue
+        name, config = fit_name(fit.seed, fit.fold), cast(Config, network.settings)
+        facts = {"config": config.model_dump(mode="json"), "problem": asdict(network.problem)}
+        write_tensors(folder / f"{name}.safetensors", network.state_dict(), facts)
+        anchors = anchor_encoding(config)
+        if "anchors" in config.encodings and dataset.num_graphs == 1 and anchors != first_anchors:
+            sets = anchors.anchor_sets(dataset.graph_sizes)
+            _save_sets(folder / (f"anchors-{name}.npz" if first_anchors else "anchors.npz"), sets)
+            first_anchors = first_anchors or anchors
 
 
-def save_anchor_sets(folder: Path, sets: Sequence[np.ndarray]) -> None:
+def _save_sets(path: Path, sets: Sequence[np.ndarray]) -> None:
     offsets = offsets_of(np.array([len(members) for members in sets]))
-    with atomic_write(folder / "anchors.npz") as path:
-        np.savez(path, format=store.FORMAT, nodes=np.concatenate(sets), offsets=offsets)
+    with atomic_write(path) as temporary:
+        np.savez(temporary, format=store.FORMAT, nodes=np.concatenate(sets), offsets=offsets)
 
 
 def load_run(
@@ -127,8 +136,13 @@ def load_run(
     """
     folder = Path(folder).expanduser()
     result = store.read_result(folder)
-    if "seeds" not in result or not set(result["config"]) <= set(kind.model_fields):
-        raise ValueError(f"{folder} was written by another command: give a run that trained.")
+    if "seeds" not in result or "methods" in result:
+        raise ValueError(f"{folder} holds no trained network: give a run of gnnx train.")
+    if "method" in result and "method" not in kind.model_fields:
+        raise ValueError(
+            f"{folder} is a run of gnnx pretrain: its embeddings are in embeddings.npz, and "
+            "gnnx.robust.contrastive.load_pretrained opens it."
+        )
     name = result["config"]["model"]
     if model is not None:
         register_own(model, name)
@@ -137,10 +151,10 @@ def load_run(
             f"{folder} trained your own {name.removeprefix(OWN_PREFIX)}, whose code it does not "
             "hold: open it in Python, with load_run(folder, model=...)."
         )
-    config, networks = parse(result["config"], kind), []
-    for seed, fold in itertools.zip_longest(result["seeds"], result["folds"]):
-        if config.entry.kernel:
-            break
+    config = parse(result["config"], kind)
+
+    def network_of(seed: int, fold: int | None) -> BaseNetwork:
+        # Whole numbers only, or a result file could name any path.
         path = folder / f"{fit_name(int(seed), fold and int(fold))}.safetensors"
         stored = read_tensors(path)
         network = build(parse(stored.facts["config"], kind), Problem(**stored.facts["problem"]))
@@ -148,5 +162,9 @@ def load_run(
             network.load_state_dict(stored.tensors)
         except RuntimeError:
             raise ValueError(f"The weights in {path} are not those of this {name}.") from None
-        networks.append(network.eval())
-    return Run(folder, result, networks, config)
+        return network.eval()
+
+    fits = itertools.zip_longest(result["seeds"], result["folds"])
+    return Run(
+        folder, result, [] if config.entry.kernel else [network_of(*f) for f in fits], config
+    )

@@ -1,11 +1,13 @@
 """A whole run, from settings to files."""
 
+import shlex
 import shutil
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,16 +15,45 @@ from scipy import sparse
 from gnnx import store, world
 from gnnx.data import Dataset
 from gnnx.files import PathLike
+from gnnx.models import BaseNetwork, Problem, build_network
 from gnnx.progress import console
 from gnnx.train.config import Config
-from gnnx.train.encode import anchor_encoding
+from gnnx.train.loop import Fit
 from gnnx.train.protocol import evaluate
 from gnnx.train.ranks import own_folder
 from gnnx.train.resolve import resolve
-from gnnx.train.results import Run, describe, load_run, save_anchor_sets, save_network
+from gnnx.train.results import ANCHOR_FILES, Run, describe, load_run, save_fits
 from gnnx.train.tasks import Task, for_task, make_task
 
-C = TypeVar("C", bound=Config)
+
+def _task_of(dataset: Dataset, config: Config, show_progress: bool) -> Task:
+    return make_task(for_task(dataset, config), config, show_progress)
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """What sets one command that trains apart from another. The defaults are ``gnnx train``.
+
+    Attributes
+    ----------
+    kind
+        The class of its settings.
+    make_task
+        Makes a task from ``(dataset, config, show_progress)``, with the data set as it is stored.
+    build
+        Makes an untrained network from ``(config, problem)``.
+    finish
+        Given ``(folder, task, fits)``, writes more files and returns more keys for result.json.
+    writes
+        The patterns of those files.
+    """
+
+    command: str = "train"
+    kind: type[Config] = Config
+    make_task: Callable[[Dataset, Any, bool], Task] = _task_of
+    build: Callable[[Any, Problem], BaseNetwork] = build_network
+    finish: Callable[[Path, Task, list[Fit]], dict[str, Any]] | None = None
+    writes: tuple[str, ...] = ()
 
 
 def train(
@@ -50,78 +81,95 @@ def train(
         `dataset` is whatever `gnnx.data.as_dataset` takes. `model` is a name, or your own: a layer
         to be stacked, a `WholeModel`, or a module whose weights every seed starts from.
     """
-    wanted = None if out is None else Path(out).expanduser()
-    with world.joined(), own_folder(wanted, resume) as folder:
-        config, dataset = resolve(recipe, settings, folder, resume, Config)
-        if folder and resume and (folder / store.RESULT).exists():
-            run = load_run(folder)
-        else:
-            show = show_progress and not world.rank()
-            run = execute(dataset, config, _make_task, folder, resume, show)
+    with world.joined(), own_folder(out, resume) as folder:
+        show = show_progress and not world.rank()
+        run = execute(Procedure(), recipe, settings, folder, resume, show)
         return replace(run, folder=world.gathered(run.folder)[0])
 
 
 def execute(
-    dataset: Dataset,
-    config: C,
-    make: Callable[[Dataset, C, bool], Task],
-    out: Path | None = None,
-    resume: bool = False,
-    show_progress: bool = True,
-    finish: Callable[[Path, Task, list[Any]], dict[str, Any] | None] | None = None,
+    procedure: Procedure,
+    recipe: PathLike | None,
+    settings: dict[str, Any],
+    out: PathLike | None,
+    resume: bool,
+    show_progress: bool,
 ) -> Run:
-    """Train on the task that ``make(dataset, config, show_progress)`` gives, and write the run.
+    """Resolve the settings, train what is not yet trained, and write the run."""
+    writes = (*ANCHOR_FILES, *procedure.writes)
+    resumed = None
+    if not resume:
+        store.check_unused(out, writes)  # before the data is read
+    elif out is None:
+        raise ValueError("--resume needs to know the run: give its folder as --out.")
+    else:
+        resumed = Path(out).expanduser()
+    config, dataset = resolve(recipe, settings, procedure.kind, resumed)
+    checksum = _checksum(dataset)
+    if resumed and (resumed / store.RESULT).exists():
+        run = load_run(resumed, kind=procedure.kind, build=procedure.build)
+        if run.result.get("checksum", checksum) != checksum:
+            raise _changed(dataset, resumed)
+        return replace(run, dataset=dataset)
 
-    ``finish(folder, task, fits)`` may write more files, and return more keys for result.json.
-    """
-    with store.claim(out, config, f"{dataset.name}-{config.model}", resume) as folder:
+    with store.claim(out, config, f"{dataset.name}-{config.title}", resume, writes) as folder:
         if show_progress:
-            console.print(f"{dataset}. Training {config.model} for its {config.task} task.")
-        checkpoints = _checkpoints_of(folder, dataset)
+            console.print(f"{dataset}. Training {config.title} for its {config.task} task.")
+        checkpoints = _checkpoints_of(folder, dataset, checksum)
+        make = partial(procedure.make_task, dataset)
         fits, notes, baselines = [], [], {}
-        for task, fit in evaluate(
-            dataset,
-            config,
-            lambda data, settings: make(data, settings, show_progress),  # type: ignore[arg-type]
-            checkpoints,
-            show_progress,
-        ):
-            save_network(folder, fit)
-            fits.append(fit)
-            notes += task.notes
-            if (split := (fit.fold, task.config.data_seed)) not in baselines:
-                baselines[split] = task.baselines()
-        if "anchors" in config.encodings and task.dataset.num_graphs == 1:
-            sets = anchor_encoding(task.config).anchor_sets(task.dataset.graph_sizes)
-            save_anchor_sets(folder, sets)
+        try:
+            for task, fit in evaluate(config, make, checkpoints, show_progress):
+                fits.append(fit)
+                notes += task.notes
+                if (split := (fit.fold, task.config.data_seed)) not in baselines:
+                    baselines[split] = task.baselines()
+        except KeyboardInterrupt:
+            if show_progress and any(checkpoints.glob("*.safetensors")):
+                again = f"gnnx {procedure.command} --out {shlex.quote(str(folder))} --resume"
+                console.print(f"Stopped. To finish the run: {again}")
+            raise
+        save_fits(folder, fits, task.dataset)
         facts = describe(task.dataset, config, fits, [*baselines.values()], notes)
-        result = store.write_result(folder, facts | ((finish and finish(folder, task, fits)) or {}))
+        facts |= procedure.finish(folder, task, fits) if procedure.finish else {}
+        result = store.write_result(folder, facts | {"checksum": checksum})
         shutil.rmtree(checkpoints)
-    return Run(folder, result, [fit.network for fit in fits if fit.network is not None], config)
+    networks = [fit.network for fit in fits if fit.network is not None]
+    return Run(folder, result, networks, config, dataset)
 
 
-def _make_task(dataset: Dataset, config: Config, show_progress: bool) -> Task:
-    return make_task(for_task(dataset, config), config, show_progress)
+def _checksum(dataset: Dataset) -> str:
+    """Tells whether a run's data is still what it was."""
+    arrays = [dataset.src, dataset.graph_sizes, dataset.labels, dataset.pairs]
+    arrays += [ids for split in dataset.folds or [dataset.split] for ids in split.values()]
+    arrays += [pairs for part in dataset.held_out.values() for pairs in part]
+    for features in filter(None, (dataset.node_features, dataset.edge_features)):
+        values = features.values
+        arrays += (
+            [values.indptr, values.indices, values.data] if sparse.issparse(values) else [values]
+        )
+    checksum = 0
+    for array in arrays:
+        if array is not None:
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return f"{checksum:08x}"
 
 
-def _checkpoints_of(folder: Path, dataset: Dataset) -> Path:
+def _checkpoints_of(folder: Path, dataset: Dataset, checksum: str) -> Path:
     """The folder of checkpoints, which an empty file ties to the data that they were made on."""
     checkpoints = folder / store.CHECKPOINTS
     if checkpoints.exists() and not any(checkpoints.glob("data-*")) and any(checkpoints.iterdir()):
         raise FileExistsError(f"{checkpoints} holds other files: choose another folder.")
     checkpoints.mkdir(exist_ok=True)
-    arrays = [dataset.src, dataset.graph_sizes, dataset.labels, *dataset.split.values()]
-    for features in filter(None, (dataset.node_features, dataset.edge_features)):
-        values = features.values
-        arrays += [values.indices, values.data] if sparse.issparse(values) else [values]
-    digest = 0
-    for array in arrays:
-        digest = digest if array is None else zlib.crc32(np.ascontiguousarray(array).data, digest)
-    mark = checkpoints / f"data-{digest:08x}"
+    mark = checkpoints / f"data-{checksum}"
     if not mark.exists() and any(checkpoints.glob("*.safetensors")):
-        raise ValueError(
-            f"{dataset.name} has changed since the run in {folder} began: restore it, or train "
-            "into another folder."
-        )
+        raise _changed(dataset, folder)
     mark.touch()
     return checkpoints
+
+
+def _changed(dataset: Dataset, folder: Path) -> ValueError:
+    return ValueError(
+        f"{dataset.name} has changed since the run in {folder} began: restore it, or train into "
+        "another folder."
+    )

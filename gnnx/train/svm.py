@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.svm import SVC, SVR
 
 from gnnx.data import metrics
+from gnnx.scores import best_index
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.graph_kernels import Gram, gram_matrices
 from gnnx.train.loop import Fit
@@ -39,10 +40,7 @@ def fit_svm(task: Task, seed: int) -> Fit:
 
     trials = [(own, gram, c) for own, gram in _grams[task.graphs] for c in C_VALUES]
     scores = [score(gram, c, "valid") for _, gram, c in trials]
-    best = 0
-    for index, valid in enumerate(scores):  # a tie goes to the simpler model, which comes first
-        if metrics.is_better(data.metric, valid, scores[best]):
-            best = index
+    best = best_index(data.metric, scores)  # a tie goes to the simpler model, which comes first
     own, gram, c = trials[best]
     return Fit(
         seed=seed,

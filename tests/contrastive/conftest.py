@@ -46,7 +46,7 @@ def blocks(graph_of):
 def task_of():
     def make(dataset, **settings):
         settings = SMALL | settings | {"dataset": dataset}
-        config, _ = resolve(None, settings, kind=PretrainConfig, group="pretrain")
+        config, _ = resolve(None, settings, kind=PretrainConfig)
         return make_task(dataset, settled(config, dataset))
 
     return make

@@ -15,9 +15,9 @@ from gnnx.data import Features
 from gnnx.models import MODELS
 from gnnx.recipes import read_recipe, recipe_names
 from gnnx.robust.contrastive import PretrainConfig, is_pretrained, load_pretrained, pretrain
+from gnnx.settings import parse
 from gnnx.train import Config, train
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.config import parse
 
 NODE_MODELS = [name for name, entry in MODELS.items() if not entry.graphs_only and name != "ecc"]
 

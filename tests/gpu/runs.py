@@ -8,9 +8,9 @@ import torch
 from scipy import sparse
 
 from gnnx.data import Features, generated
-from gnnx.train import loop
+from gnnx.settings import parse
+from gnnx.train import Config, loop
 from gnnx.train.adam import Adam
-from gnnx.train.config import parse
 from gnnx.train.resolve import with_defaults
 from gnnx.train.tasks import for_task, make_task
 from tests.tasks.sets import caves, packed
@@ -40,7 +40,7 @@ def words(num_graphs=1):
 
 
 def task_on(device, data, **settings):
-    config = with_defaults(parse(SMALL | {"device": device} | settings), data)
+    config = with_defaults(parse(SMALL | {"device": device} | settings, Config), data)
     return make_task(for_task(data, config), config)
 
 

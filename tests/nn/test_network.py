@@ -8,7 +8,8 @@ from gnnx.data.ogb_package import molecule_categories
 from gnnx.dgl_compat import dgl
 from gnnx.models import MODELS, Architecture, Inputs, Network, Problem, Stack, build_network
 from gnnx.recipes import read_recipe
-from gnnx.train.config import parse
+from gnnx.settings import parse
+from gnnx.train import Config
 from tests.nn.test_layers import random_graph
 
 MOLECULES = Problem("graph", 1, *molecule_categories())
@@ -38,7 +39,7 @@ ATOM_ROW = 300
     ],
 )
 def test_parameter_counts_are_ogbs(recipe, changes, problem, count):
-    network = Network(parse(read_recipe(recipe) | changes), problem)
+    network = Network(parse(read_recipe(recipe) | changes, Config), problem)
     assert sum(parameter.numel() for parameter in network.parameters()) == count
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gnnx.data import Dataset, Features, undirected
 from gnnx.data.splits import resplit
-from gnnx.train.config import parse
+from gnnx.settings import parse
+from gnnx.train import Config
 from gnnx.train.resolve import with_defaults
 from gnnx.train.tasks import for_task, make_task
 
@@ -30,7 +31,7 @@ def caves(num_graphs=1, features=False):
 
 
 def task_for(data, **settings):
-    config = with_defaults(parse({"width": 8, "layers": 2} | settings), data)
+    config = with_defaults(parse({"width": 8, "layers": 2} | settings, Config), data)
     return make_task(for_task(data, config), config)
 
 

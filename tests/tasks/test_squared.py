@@ -13,9 +13,9 @@ from torch.testing import assert_close
 
 from gnnx.data.links import as_link_dataset
 from gnnx.recipes import read_recipe
+from gnnx.settings import parse
 from gnnx.structure import structure_of
-from gnnx.train import predict, train
-from gnnx.train.config import parse
+from gnnx.train import Config, predict, train
 from gnnx.train.loop import fit
 from gnnx.train.resolve import with_defaults
 from gnnx.train.tasks import make_task
@@ -106,10 +106,10 @@ def test_it_learns_to_find_held_out_edges(data, settings):
 def test_the_ddi_default_is_one_seed_of_its_recipe_and_the_other_recipes_keep_their_own():
     data = replace(as_link_dataset(caves(), seed=0), name="ogbl-ddi")
     anchors, plain, ogb = (
-        with_defaults(parse(read_recipe(f"ddi-{name}")), data)
+        with_defaults(parse(read_recipe(f"ddi-{name}"), Config), data)
         for name in ("anchors", "plain", "gcn-ogb")
     )
-    default = with_defaults(parse({"dataset": "ogbl-ddi"}), data)
+    default = with_defaults(parse({"dataset": "ogbl-ddi"}, Config), data)
     assert dict(default) == dict(anchors, seeds=1)
     assert dict(plain) == dict(anchors, encodings=())
     assert (ogb.link_loss, ogb.encodings, ogb.vector_rate) == ("sampled", (), 1)

@@ -14,7 +14,8 @@ from gnnx import cores
 from gnnx.cli import main
 from gnnx.data import dataset_names, load_dataset
 from gnnx.recipes import read_recipe, recipe_names
-from gnnx.train.config import parse
+from gnnx.settings import parse
+from gnnx.train import Config
 from gnnx.train.resolve import with_defaults
 from tests.data import folders
 
@@ -144,10 +145,10 @@ def test_help_imports_nothing_heavy():
 
 @pytest.mark.parametrize("name", recipe_names())
 def test_built_in_recipes_are_valid(name):
-    assert parse(read_recipe(name)).dataset.lower() in map(str.lower, dataset_names())
+    assert parse(read_recipe(name), Config).dataset.lower() in map(str.lower, dataset_names())
 
 
 def test_the_molhiv_default_is_its_recipe():
     molhiv = replace(load_dataset("rings"), name="ogbg-molhiv")
-    default = with_defaults(parse({"dataset": "ogbg-molhiv", "model": "graphsnn"}), molhiv)
-    assert default == with_defaults(parse(read_recipe("molhiv-graphsnn")), molhiv)
+    default = with_defaults(parse({"dataset": "ogbg-molhiv", "model": "graphsnn"}, Config), molhiv)
+    assert default == with_defaults(parse(read_recipe("molhiv-graphsnn"), Config), molhiv)

@@ -68,7 +68,7 @@ def test_a_nested_search_goes_on_where_it_stopped(monkeypatch):
         loop._Trainer, "train_epoch", lambda *args: epochs.append(1) or train_epoch(*args)
     )
     assert_same(quick(data, out="run", resume=True, **settings), whole)
-    assert len(epochs) == 3 * 2 * 2 - 7
+    assert len(epochs) == 3 * 2 * 2 - 8
 
 
 def test_the_folder_alone_resumes_a_run_and_nothing_else_does(monkeypatch):

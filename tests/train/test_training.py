@@ -15,9 +15,9 @@ import torch
 from gnnx.data import Features, load_dataset
 from gnnx.models import MODELS, Network, Problem
 from gnnx.ops import AnchorTable
+from gnnx.settings import parse
 from gnnx.structure import Structure
 from gnnx.train import Config, train
-from gnnx.train.config import parse
 from gnnx.train.resolve import with_defaults
 from gnnx.train.tasks.choice import TASKS
 from gnnx.transforms import encodings
@@ -40,7 +40,7 @@ def quick(dataset, **settings):
 
 
 def task_for(dataset, /, **settings):
-    return TASKS[dataset.task](dataset, with_defaults(parse(settings), dataset))
+    return TASKS[dataset.task](dataset, with_defaults(parse(settings, Config), dataset))
 
 
 @pytest.mark.parametrize("task", WRITERS)

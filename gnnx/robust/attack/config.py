@@ -6,11 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from gnnx.models.architecture import named
 from gnnx.names import known_name
 from gnnx.robust.attack.adaptive import SHORTLIST
 from gnnx.robust.attack.greedy import DEGREE_THRESHOLD, PERTURBATIONS
-from gnnx.train.config import Seed
+from gnnx.settings import Seed, named
 
 METHODS = ("nettack", "influence", "gradient", "random", "adaptive")
 # The settings of `gnnx train` that say what the data is. They apply where there is no run.

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gnnx import store
 from gnnx.progress import Report, console, progress_bar
 from gnnx.robust.attack.adaptive import adaptive_attacks
 from gnnx.robust.attack.chance import random_attack
@@ -24,6 +23,7 @@ from gnnx.robust.attack.local import Case
 from gnnx.robust.attack.nodes import choose_targets, labelled, positions
 from gnnx.robust.attack.outcome import Outcome, budgets_up_to, measure
 from gnnx.robust.attack.victim import Victim
+from gnnx.scores import spread
 
 _USEFUL_GAIN = 0.02
 
@@ -156,7 +156,7 @@ class Experiment:
                 for method, outcome in outcomes.items()
             },
             "targets": self.ids[self.targets].tolist(),
-            **{part: store.spread(victim.accuracy(part).tolist()) for part in ("test", "valid")},
+            **{part: spread(victim.accuracy(part).tolist()) for part in ("test", "valid")},
             "seconds_per_epoch": victim.seconds_per_epoch,
             "notes": self.notes,
         }

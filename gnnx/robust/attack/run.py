@@ -17,9 +17,9 @@ from gnnx.robust.attack.outcome import Outcome
 from gnnx.robust.attack.report import write_report
 from gnnx.robust.attack.sources import gcn_victim, own_victim, run_victim
 from gnnx.robust.attack.victim import Victim
-from gnnx.store import shown
+from gnnx.scores import shown
+from gnnx.settings import parse
 from gnnx.train import Config, Run
-from gnnx.train.config import parse
 from gnnx.train.resolve import resolve
 from gnnx.train.tasks import for_task
 

@@ -23,7 +23,6 @@ from gnnx.robust.attack.nodes import classes_of, feature_matrix
 from gnnx.robust.attack.victim import Victim, by_class
 from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
-from gnnx.train.config import parse
 from gnnx.train.loop import fit
 from gnnx.train.resolve import dataset_of
 from gnnx.train.tasks import for_task, make_task
@@ -31,7 +30,7 @@ from gnnx_kernels.checks import whole_number
 
 # Each layer of these hears one hop further, and knows no more of the graph than degrees.
 _LOCAL_MODELS = ("gcn", "sage", "gat", "gin", "gatedgcn")
-_PLAIN: Config = parse({"model": "gcn"})
+_PLAIN = Config(model="gcn")
 
 
 def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:

@@ -6,10 +6,10 @@ from pydantic import BeforeValidator, Field
 from scipy import sparse
 
 from gnnx.data import Dataset
-from gnnx.models.architecture import Rate, named
 from gnnx.models.own import OWN_PREFIX
 from gnnx.robust.contrastive.importance import CENTRALITIES
-from gnnx.train.config import Config, items
+from gnnx.settings import Rate, items, named
+from gnnx.train.config import Config
 
 METHODS = ("grace", "gca", "groc")
 # Where no number of epochs is set, a run takes about this many steps.
@@ -28,6 +28,8 @@ Rates = Annotated[tuple[Rate, Rate], BeforeValidator(_for_each_view)]
 
 class PretrainConfig(Config):
     """The settings of `Config`, and those that docs/pretraining.md explains."""
+
+    recipe_group = "pretrain"
 
     dataset: Annotated[str, BeforeValidator(str), Field(min_length=1)] = "communities"
     task: Literal["node"] = "node"
@@ -59,6 +61,9 @@ class PretrainConfig(Config):
         shares = "/".join(f"{100 * share:g}" for share in self.split)
         drawn = "one for each seed" if self.split_each_seed else f"data_seed {self.data_seed}"
         return f"random {shares}, {drawn}"
+
+    def settled(self, dataset: Dataset) -> "PretrainConfig":
+        return settled(super().settled(dataset), dataset)
 
     def steps_per_epoch(self, num_nodes: int) -> int:
         """The fewest batches, but none of one node, which would have nothing to contrast with."""

@@ -11,15 +11,14 @@ from gnnx import store
 from gnnx.data import Dataset
 from gnnx.data.splits import largest_component
 from gnnx.files import PathLike, atomic_write
-from gnnx.robust.contrastive.config import PretrainConfig, settled
+from gnnx.robust.contrastive.config import PretrainConfig
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.task import ContrastiveTask
 from gnnx.store import FORMAT
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.protocol import fit_name
-from gnnx.train.resolve import resolve
 from gnnx.train.results import Run, load_run
-from gnnx.train.run import execute
+from gnnx.train.run import Procedure, execute
 from gnnx.train.tasks import Task, for_task
 
 
@@ -36,13 +35,11 @@ def pretrain(
     The arguments are those of `gnnx.train.train`, and `settings` are fields of `PretrainConfig`.
     Each of the run's networks is a `ContrastiveNetwork`.
     """
-    folder = None if out is None else Path(out).expanduser()
     settings = {"task": "node"} | settings  # whatever task the data set has of its own
-    config, dataset = resolve(recipe, settings, folder, resume, PretrainConfig, "pretrain")
-    if folder and resume and (folder / store.RESULT).exists():
-        return load_pretrained(folder)
-    config = settled(config, dataset)
-    return execute(dataset, config, make_task, folder, resume, show_progress, _finish)
+    procedure = Procedure(
+        "pretrain", PretrainConfig, make_task, ContrastiveNetwork, _finish, ("embeddings*.npz",)
+    )
+    return execute(procedure, recipe, settings, out, resume, show_progress)
 
 
 def is_pretrained(folder: PathLike) -> bool:

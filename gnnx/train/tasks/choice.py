@@ -22,11 +22,7 @@ TASKS: dict[str, type[Task]] = {
 
 def make_task(dataset: Dataset, config: Config, show_progress: bool = False) -> Task:
     """The task for a data set that `for_task` has returned."""
-    if config.fanout and dataset.task != "node":
-        raise ValueError(f"fanout is for node tasks: leave it out of a {dataset.task} task.")
     if config.link_loss == "squared":
-        if dataset.task != "link":
-            raise ValueError(f"link_loss is for link tasks: leave it out of a {dataset.task} task.")
         return SquaredLinkTask(dataset, config, show_progress)
     kind = SampledTask if config.fanout else TASKS[dataset.task]
     return kind(dataset, config, show_progress)
