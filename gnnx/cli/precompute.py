@@ -70,7 +70,7 @@ def precompute(
     ] = None,
     encoding: Annotated[str | None, Option(help="Of a text file. Default: utf-8.")] = None,
 ) -> None:
-    """Run one kernel on a graph file or a data set, and save the result as .npz."""
+    """Save one kernel's result on a graph as .npz."""
     with importing(runs_torch=False):
         from gnnx.precompute import precompute as run
 

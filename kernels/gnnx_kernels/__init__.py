@@ -38,7 +38,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "read_graph":  # the readers import pandas, which would double the import time
+    if name == "read_graph":  # the readers would add a tenth to the import time
         from gnnx_kernels.readers import read_graph
 
         return read_graph

@@ -117,6 +117,7 @@ def test_layouts_of_named_nodes(tmp_path, content):
         ("Doe, J\tRoe, K\nRoe, K\tPoe, E\n", ["Doe, J", "Poe, E", "Roe, K"]),
         ("Doe, J;Roe, K\nRoe, K;Poe, E\n", ["Doe, J", "Poe, E", "Roe, K"]),
         ("New York,Boston\nBoston,San Jose\n", ["Boston", "New York", "San Jose"]),
+        ("Ann,Bo\nBo\tJr,Ann\n", ["Ann", "Bo", "Bo\tJr"]),
         ("Zoe\u0308,Bo\nBo,Zo\xeb\n", ["Bo", "Zo\xeb"]),
         ("node1 node2\nnode3 node4\nnode2 node3\n", ["node1", "node2", "node3", "node4"]),
         ("n1 n2\nn3 n4\n", ["n1", "n2", "n3", "n4"]),
@@ -184,6 +185,9 @@ def test_a_bad_row_is_named_with_its_line(tmp_path, content, line, cause):
         ("host,guest\nAnn,Bo\n", {"header": True}, {("Ann", "Bo")}),
         ("Ann,Bo\nCy,Di\n", {"header": False}, {("Ann", "Bo"), ("Cy", "Di")}),
         ("u v\np q\n", {"header": False}, {("u", "v"), ("p", "q")}),
+        ("Survey of 2024\nAnn Bo 0.5\nBo Cy 2\n", {"skip_lines": 1}, {("Ann", "Bo"), ("Bo", "Cy")}),
+        ("Club Members 2024\nAnn Bo 3\n", {"skip_lines": 1}, {("Ann", "Bo")}),
+        ("week number 3\n\nann bo 3\n", {"skip_lines": 1}, {("ann", "bo")}),
         ("Graph 1\n1 2\n", {"header": True}, {(1, 2)}),
         (
             "4 5\n1 2\n2 3\n3 4\n4 1\n1 3\n",

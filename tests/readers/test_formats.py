@@ -154,9 +154,9 @@ def test_an_ogb_edge_file_does_not_merge_its_graphs(tmp_path):
         read_graph(path)
 
 
-def test_pandas_loads_with_the_readers_and_not_before():
+def test_a_file_of_integers_is_read_without_the_libraries_that_are_slow_to_import(tmp_path):
     check = (
-        "import sys, gnnx_kernels as gk; assert 'pandas' not in sys.modules; gk.read_graph; "
-        "assert not {'torch', 'dgl', 'gnnx', 'networkx'} & set(sys.modules)"
+        "import sys, gnnx_kernels as gk; assert gk.read_graph(sys.argv[1]).num_edges == 2; "
+        "assert not {'pandas', 'torch', 'dgl', 'gnnx', 'networkx'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", check], check=True)
+    subprocess.run([sys.executable, "-c", check, write(tmp_path, "1 2\n2 3\n")], check=True)

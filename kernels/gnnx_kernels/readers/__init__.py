@@ -12,7 +12,7 @@ from gnnx_kernels.readers import dimacs, graph6, matrices
 from gnnx_kernels.readers.companions import complete_from_companions
 from gnnx_kernels.readers.edge_list import ListOptions, read_edge_list
 from gnnx_kernels.readers.edges import Edges
-from gnnx_kernels.readers.text import BadLine, plain_name, read_text
+from gnnx_kernels.readers.text import BadLine, NotText, plain_name, read_text
 
 __all__ = ["read_graph"]
 
@@ -100,6 +100,9 @@ def read_graph(
         raise FileNotFoundError(f"There is no file {path}: check its name and folder.")
     try:
         edges = _read_edges(path, options, bipartite, encoding)
+    except NotText as error:
+        hint = "or name its encoding, as in `encoding='cp1252'` or `encoding='utf-16'`."
+        raise ValueError(f"{path}, {str(error).removesuffix('.')}, {hint}") from None
     except BadLine as error:
         raise ValueError(f"{path}, {error}") from None
     except ValueError as error:

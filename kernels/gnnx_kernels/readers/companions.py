@@ -1,12 +1,11 @@
 """TU's and OGB's edge files, whose nodes and graphs are declared by the files beside them."""
 
-import io
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from gnnx_kernels.readers.edges import Edges, numbered_nodes
+from gnnx_kernels.readers.integers import read_integers
 from gnnx_kernels.readers.text import find_sibling, plain_name, read_text
 
 
@@ -62,12 +61,12 @@ def _union(src: np.ndarray, dst: np.ndarray, sizes: np.ndarray, first_id: int) -
 
 def _read_counts(path: Path) -> np.ndarray:
     try:
-        counts = pd.read_csv(io.BytesIO(read_text(path)), header=None, dtype=np.int64)[0].to_numpy()
-    except (ValueError, OverflowError):
-        raise _mismatch(path) from None
-    if (counts < 0).any():
+        counts = read_integers(read_text(path), columns=[0])
+    except ValueError:
+        counts = None
+    if counts is None or (counts < 0).any():
         raise _mismatch(path)
-    return counts
+    return counts[:, 0]
 
 
 def _mismatch(companion: Path) -> ValueError:

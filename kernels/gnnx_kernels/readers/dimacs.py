@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from gnnx_kernels.readers.edges import Edges, numbered_nodes
 from gnnx_kernels.readers.rows import SPACE
 from gnnx_kernels.readers.table import Table
@@ -35,10 +33,10 @@ def read_dimacs(data: bytes) -> Edges:
     tag = first[0].lower() if first else b""
     columns = (1, 2) if tag in (b"a", b"e") else (0, 1)
     table = Table(data, problem_line + 1, SPACE, columns)
-    ends = table.integers() if first else (np.empty(0, np.int64),) * 2
-    if ends is None or any(((end < 1) | (end > len(node_ids))).any() for end in ends):
+    ends = table.integers()
+    if ends is None or ends.min(initial=1) < 1 or ends.max(initial=0) > len(node_ids):
         raise _first_bad_line(table, len(node_ids))
-    src, dst = ends
+    src, dst = ends.T
     # Some colouring files count each edge twice, and some list each twice.
     if declared != len(src) and not (tag == b"e" and declared in (2 * len(src), len(src) / 2)):
         raise BadLine(
@@ -58,4 +56,6 @@ def _first_bad_line(table: Table, num_nodes: int) -> ValueError:
                 f"{excerpt(line.strip())} is not an edge between two of the nodes 1 to {num_nodes}"
             )
             return BadLine(number, f"{problem}; correct it or the problem line.")
-    return ValueError("its edges are not rows of numbers; remove any quotes from them.")
+    return ValueError(
+        "its edges are not rows of plain numbers; remove any quotes or leading zeros."
+    )

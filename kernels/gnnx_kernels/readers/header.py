@@ -8,6 +8,7 @@ from gnnx_kernels.readers.rows import SPACE, Row, is_amount, is_number, usual_wi
 from gnnx_kernels.readers.text import BadLine
 
 _MAX_TITLE_ROWS = 30
+_YEAR = re.compile(r"(19|20)\d\d")
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 
 
@@ -133,14 +134,32 @@ def _above_text(first: Row, below: list[Row]) -> Top:
         return Top(None, edges, in_doubt=bool(named))
     if _reads_as_header(first) or any(not re.search(r"\d", label) for label in labels):
         return _with_header(first, below)
-    # "Report 2024" above a blank line is more likely a title than an edge with a number.
-    set_apart = len(below) > 1 and below[0].line - first.line > below[1].line - below[0].line
+    has_weight = any(map(is_amount, over_numbers if below else first.filled))
     is_edge = (
-        (not set_apart and any(map(is_amount, over_numbers if below else first.filled)))
+        (has_weight and not _could_be_title(first, below))
         or any(re.search(r"^\{|@|://", cell) for cell in first.filled)
-        or not cells_below.isdisjoint(first.filled)
+        or any(cell in cells_below and not is_amount(cell) for cell in first.filled)
     )
     return Top(None, edges, in_doubt=not is_edge)
+
+
+def _could_be_title(first: Row, below: list[Row]) -> bool:
+    """Whether a row that ends in a number may be "Survey of 2024", and no edge with a weight."""
+
+    def style(row: Row) -> list[tuple[bool, bool]]:
+        return [(cell[0].isupper(), bool(_YEAR.fullmatch(cell))) for cell in row.filled]
+
+    if not below:
+        return False
+    gap = below[0].line - first.line
+    if len(below) > 1 and gap > below[1].line - below[0].line:
+        return True
+    signs = (
+        len(below) == 1 and gap > 1,
+        first.filled[-1].isdecimal(),
+        style(first) not in map(style, below),
+    )
+    return sum(signs) >= 2
 
 
 def _reads_as_header(row: Row) -> bool:

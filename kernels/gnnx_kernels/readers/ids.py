@@ -7,9 +7,10 @@ from decimal import Decimal
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
+from gnnx_kernels.csr import position_type
 from gnnx_kernels.readers.comments import SPREADSHEET_ERRORS
+from gnnx_kernels.readers.integers import read_integers
 from gnnx_kernels.readers.rows import Row, is_number
 from gnnx_kernels.readers.table import Table
 from gnnx_kernels.readers.text import BadLine, excerpt
@@ -36,33 +37,37 @@ Ends = tuple[np.ndarray, np.ndarray, np.ndarray]  # src, dst and the node ids th
 
 def read_ends(table: Table, header: Row | None, text_ids: bool) -> Ends:
     """Read the table's edges. Ids are int64 if all are plain integers, and otherwise text."""
-    if not text_ids and not table.may_pad_numbers() and (columns := table.integers()):
-        return _index_integers(*columns)
+    if not text_ids and (ends := table.integers()) is not None and len(ends):
+        return _index_integers(ends)
     cells = _Cells(table, header)
-    ids = cells.values if text_ids else _as_integers(cells)
-    if isinstance(ids[0], str):
+    if not text_ids and (numbers := _as_integers(cells)) is not None:
+        ids = numbers
+    else:
         if not text_ids:
             _refuse_misspelling(cells)
-        size = 3 * 4 * len(ids) * max(map(len, cells.values))  # NumPy pads ids to the longest
+        size = 3 * 4 * len(cells.values) * cells.longest  # NumPy pads ids to the longest
         require_memory(size, "its ids", "shorten the longest")
-    node_ids, positions = np.unique(np.array(ids), return_inverse=True)
+        ids = np.array(cells.values, f"U{cells.longest}")
+    node_ids, positions = np.unique(ids, return_inverse=True)
     return positions[cells.src], positions[cells.dst], node_ids
 
 
-def _index_integers(src: np.ndarray, dst: np.ndarray) -> Ends:
-    low, high = int(min(src.min(), dst.min())), int(max(src.max(), dst.max()))
-    if high - low > 8 * len(src):
-        positions, node_ids = pd.factorize(np.concatenate([src, dst]), sort=True)
-        return positions[: len(src)], positions[len(src) :], node_ids
+def _index_integers(ends: np.ndarray) -> Ends:
+    """Number the ids of a table with two columns, in rising order."""
+    low, high = int(ends.min()), int(ends.max())
+    if high - low > 4 * ends.size:
+        import pandas as pd  # slow to import, but its hashing is faster than NumPy's sorting
+
+        positions, node_ids = pd.factorize(ends.ravel(), sort=True)
+        return positions[::2], positions[1::2], node_ids
     if low:
-        src, dst = src - low, dst - low
+        ends = ends - low
     present = np.zeros(high - low + 1, bool)
-    present[src] = present[dst] = True
+    present[ends.ravel()] = True
     node_ids = np.flatnonzero(present) + low
-    if len(node_ids) == len(present):
-        return src, dst, node_ids
-    positions = np.cumsum(present, dtype=np.min_scalar_type(-len(present) - 1)) - 1
-    return positions[src], positions[dst], node_ids
+    if len(node_ids) < len(present):
+        ends = (np.cumsum(present, dtype=position_type(len(present))) - 1).take(ends)
+    return ends[:, 0], ends[:, 1], node_ids
 
 
 class _Cells:
@@ -71,11 +76,11 @@ class _Cells:
     def __init__(self, table: Table, header: Row | None) -> None:
         self.table = table
         (src, dst), distinct = table.cells()
-        values = np.array([tidy(cell) for cell in distinct], dtype=object)
+        values = np.array(tidied(distinct), dtype=object)
         empty = values == ""
         self.kept = ~(empty[src] & empty[dst])
         if header is not None:  # files that were joined repeat their header
-            source, target = (tidy(header.cell(column)) for column in table.columns)
+            source, target = tidied([header.cell(column) for column in table.columns])
             named = (values == source) | (values == target)
             if named.any() and not is_number(source):
                 repeats = (values == source)[src] & (values == target)[dst]
@@ -84,7 +89,7 @@ class _Cells:
         if not self.kept.any():
             raise ValueError("it has no edges in the columns that were read; check which they are.")
         if not self.kept.all():
-            src, dst, used = _index_integers(src[self.kept], dst[self.kept])
+            src, dst, used = _index_integers(np.stack([src, dst], axis=1)[self.kept])
             values = values[used]
         self.src, self.dst, self.values = src, dst, values.tolist()
         if "" in self.values:
@@ -93,10 +98,12 @@ class _Cells:
                 row.line,
                 f"{row} lacks a source or a target; give the edge both ends, or remove the row.",
             )
-        self.refuse(
-            [len(value) > MAX_ID_LENGTH or "\n" in value for value in self.values],
-            f"has a line break or over {MAX_ID_LENGTH} characters; close any open quote.",
-        )
+        self.longest = max(map(len, self.values))
+        if self.longest > MAX_ID_LENGTH or "\n" in "".join(self.values):
+            self.refuse(
+                [len(value) > MAX_ID_LENGTH or "\n" in value for value in self.values],
+                f"has a line break or over {MAX_ID_LENGTH} characters; close any open quote.",
+            )
 
     def first_with(self, flags: list[bool]) -> tuple[Row, str]:
         """The first row that has a flagged value, and that value."""
@@ -118,9 +125,22 @@ def tidy(cell: str) -> str:
     return cell.strip()
 
 
-def _as_integers(cells: _Cells) -> list[int] | list[str]:
-    """The ids as integers if they all are, or as text if they are plainly not meant to be."""
+def tidied(cells: list[str]) -> list[str]:
+    """`tidy` for many cells at once. They are joined by NUL, which `read_text` refuses."""
+    return list(map(str.strip, tidy("\0".join(cells)).split("\0"))) if cells else []
+
+
+def plain_integers(cells: list[str]) -> np.ndarray | None:
+    """The cells as int64 if all are written as 12 or 12.0: the usual case of `whole_number`."""
+    table = read_integers("\n".join([*cells, ""]).replace(".0\n", "\n").encode(), "\0")
+    return table[:, 0] if table is not None and table.shape == (len(cells), 1) else None
+
+
+def _as_integers(cells: _Cells) -> np.ndarray | None:
+    """The ids as integers if they all are, or None if they are plainly not meant to be."""
     values = cells.values
+    if (plain := plain_integers(values)) is not None:
+        return plain
     if all(value[0] in "([" or value[-1] in ")]" or value[-2:] in ("),", "],") for value in values):
         unpaired = [v.count("(") + v.count("[") != v.count(")") + v.count("]") for v in values]
         cells.refuse(unpaired, "has half a pair of brackets" + _REMEDY)
@@ -129,13 +149,13 @@ def _as_integers(cells: _Cells) -> list[int] | list[str]:
         cells.refuse(errors, "is a spreadsheet's error" + _REMEDY)
     few = max(2, len(values) // 1000)
     if len(list(islice(filter(_WORD.search, values), few + 1))) > few:
-        return values
+        return None
     numbers = [whole_number(value) for value in values]
     if None not in numbers:
         if not all(value.endswith(".000") for value in values):
             thousands = [_THOUSANDS.fullmatch(value) is not None for value in values]
             cells.refuse(thousands, "could be one number or a thousand times that" + _REMEDY)
-        return [number for number in numbers if number is not None]
+        return np.array(numbers, np.int64)
     others = [
         number is None and not _DIGITS.fullmatch(value)
         for number, value in zip(numbers, values, strict=True)
@@ -145,7 +165,7 @@ def _as_integers(cells: _Cells) -> list[int] | list[str]:
             cells.refuse(others, "is not a whole number" + _REMEDY)
     elif len(values) - sum(others) >= _MANY_NUMBERS and sum(others) <= few:
         cells.refuse(others, "is not a number, as the other ids are" + _REMEDY)
-    return values
+    return None
 
 
 def _refuse_misspelling(cells: _Cells) -> None:

@@ -1,4 +1,4 @@
-"""Adjacency matrices: Matrix Market, and SciPy's ``.npz``."""
+"""Adjacency matrices: Matrix Market, and SciPy's ``.npz``. SciPy is loaded only to read one."""
 
 import io
 import re
@@ -7,15 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
-import scipy.sparse
 
 from gnnx_kernels.readers.edges import Edges, numbered_nodes, two_sided
 from gnnx_kernels.readers.text import BadLine
 
 _BANNER = re.compile(rb"\s*%%?MatrixMarket", re.I)
-# Newer SciPy warns unless it is told which sparse type to return, and older cannot be told.
-_AS_ARRAY = {"spmatrix": False} if "spmatrix" in signature(scipy.io.mmread).parameters else {}
 # How the citation graphs of Bojchevski, Zügner and Günnemann name their CSR arrays.
 _ADJACENCY_PREFIXES = ("adj_", "adj_matrix.")
 
@@ -25,6 +21,8 @@ def is_matrix_market(data: bytes) -> bool:
 
 
 def read_matrix_market(data: bytes, bipartite: bool | None) -> Edges:
+    import scipy.io
+
     banner = _BANNER.match(data)
     if banner is None:
         raise BadLine(
@@ -35,11 +33,13 @@ def read_matrix_market(data: bytes, bipartite: bool | None) -> Edges:
     lines_above = banner[0].count(b"\n")
     if banner[0] != b"%%MatrixMarket":
         data = b"%%MatrixMarket" + data[banner.end() :]
+    # Newer SciPy warns unless it is told which sparse type to return, and older cannot be told.
+    as_array = {"spmatrix": False} if "spmatrix" in signature(scipy.io.mmread).parameters else {}
     try:
         entries = scipy.io.mminfo(io.BytesIO(data))[2]
         if entries > len(data):  # SciPy would set memory aside for them all
             raise ValueError(f"It declares {entries:,} entries, more than it has")
-        matrix = scipy.io.mmread(io.BytesIO(data), **_AS_ARRAY)
+        matrix = scipy.io.mmread(io.BytesIO(data), **as_array)
     except (ValueError, OverflowError) as error:
         line, cause = re.fullmatch(r"(?:Line (\d+): )?(.*?)\.?", str(error), re.S).groups()  # type: ignore[union-attr]
         problem = f"it is not valid Matrix Market ({cause}); correct it or save it again."
@@ -63,6 +63,8 @@ def read_npz(path: Path, bipartite: bool | None) -> Edges:
 
 
 def _load_sparse(file: io.BufferedReader) -> Any:
+    import scipy.sparse
+
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         for prefix in _ADJACENCY_PREFIXES:
             if f"{prefix}indptr" in archive:
@@ -75,6 +77,8 @@ def _load_sparse(file: io.BufferedReader) -> Any:
 
 
 def _matrix_edges(matrix: Any, bipartite: bool | None, first_id: int) -> Edges:
+    import scipy.sparse
+
     if matrix.ndim != 2:
         raise ValueError("it holds a vector; save the graph's adjacency matrix.")
     rows, columns = matrix.shape

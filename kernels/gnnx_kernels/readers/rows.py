@@ -91,16 +91,17 @@ def find_separator(data: bytes) -> str:
     for separator in fitting:
         if any(names.sure_ends(row.cells) for row in samples[separator][:5]):
             return separator
-    if "\t" in fitting:
+    regularity = {each: _regularity(samples[each]) for each in fitting if each != SPACE}
+    if "\t" in fitting and regularity["\t"] == max(regularity.values()):
         return "\t"
     if SPACE in fitting and all(_has_edge_data(row) for row in samples[SPACE]):
         return SPACE
-    delimiters = [each for each in fitting if each != SPACE]
+    delimiters = list(regularity)
     if len(delimiters) > 1:
         if not re.search(rb"(?<!\d),(?! )|,(?![\d ])", top):  # only "Doe, J" and "0,5"
             delimiters = [each for each in delimiters if each != ","]
-        best = max(_regularity(samples[each]) for each in delimiters)
-        delimiters = [each for each in delimiters if _regularity(samples[each]) == best]
+        best = max(regularity[each] for each in delimiters)
+        delimiters = [each for each in delimiters if regularity[each] == best]
     if len(delimiters) > 1:
         raise ValueError(
             f"both {delimiters[0]!r} and {delimiters[1]!r} could separate its columns; say which, "

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from gnnx_kernels.runtime.memory import require_memory
 
@@ -33,6 +33,10 @@ class BadLine(ValueError):
         return f"line {self.line}: {self.problem}"
 
 
+class NotText(BadLine):
+    """Bytes that are not text in the encoding that they were read with."""
+
+
 def plain_name(path: Path) -> str:
     """The file's name without the suffix of its compression."""
     return path.stem if path.suffix.lower() in _OPENERS else path.name
@@ -44,6 +48,11 @@ def find_sibling(path: Path, name: str) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
+def open_bytes(path: Path) -> IO[bytes]:
+    """Open a file, and undo the compression that its suffix names."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+
+
 def read_text(path: Path, encoding: str | None = None) -> bytes:
     """The file's text as UTF-8, with no byte-order mark and every line ending in ``\\n``."""
     data = _read_bytes(path)
@@ -53,19 +62,13 @@ def read_text(path: Path, encoding: str | None = None) -> bytes:
         except LookupError:
             raise ValueError(f"{encoding!r} is not an encoding: try cp1252 or utf-16.") from None
         except UnicodeDecodeError as error:
-            raise BadLine(
-                line_at(data, error.start),
-                f"the text is not {encoding or 'UTF-8'}; save it as UTF-8 text, or name its "
-                "encoding, as in `encoding='cp1252'` or `encoding='utf-16'`.",
-            ) from None
+            problem = f"the text is not {encoding or 'UTF-8'}; save it as UTF-8 text."
+            raise NotText(line_at(data, error.start), problem) from None
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (nul := data.find(b"\0")) >= 0:
-        raise BadLine(
-            line_at(data, nul),
-            "it has a NUL byte, which text does not; remove it, or name the file's encoding, "
-            "as in `encoding='utf-16-le'`.",
-        )
+        problem = "it has a NUL byte, which text does not; save it as UTF-8 text without one."
+        raise NotText(line_at(data, nul), problem)
     return data if data.endswith(b"\n") else data + b"\n"
 
 
@@ -84,12 +87,11 @@ def excerpt(text: str | bytes) -> str:
 
 
 def _read_bytes(path: Path) -> bytes:
-    opener = _OPENERS.get(path.suffix.lower())
-    if opener is None:
+    if path.suffix.lower() not in _OPENERS:
         _require_room(path.stat().st_size)
         return path.read_bytes()
     text = io.BytesIO()
-    with opener(path) as file:
+    with open_bytes(path) as file:
         try:
             while text.write(file.read(_BLOCK_BYTES)):
                 _require_room(text.tell())
