@@ -20,11 +20,24 @@ def _graphbolt_cannot_load() -> bool:
     return bool(builds) and not any(build.endswith(f"_{release}") for build in builds)
 
 
-if "dgl" not in sys.modules:
+def _import_quietly() -> None:
     # With no backend named, DGL prints a notice and writes a file into the home folder.
     os.environ.setdefault("DGLBACKEND", "pytorch")
     if _graphbolt_cannot_load():
         sys.modules.setdefault("dgl.graphbolt", ModuleType("dgl.graphbolt"))
+    # DGL 2 imports ogb, which asks PyPI for its latest version if it can import `outdated`.
+    hidden = sys.modules.pop("outdated", None)
+    sys.modules["outdated"] = None  # type: ignore[assignment]
+    try:
+        importlib.import_module("dgl")
+    finally:
+        del sys.modules["outdated"]
+        if hidden:
+            sys.modules["outdated"] = hidden
+
+
+if "dgl" not in sys.modules:
+    _import_quietly()
 
 import dgl  # noqa: E402
 

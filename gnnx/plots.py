@@ -1,6 +1,5 @@
 """Pictures, drawn without a screen and without touching pyplot's state."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,14 +8,14 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from gnnx.files import atomic_write
+from gnnx.files import PathLike, atomic_write
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _STYLE: dict[str, Any] = {"layout": "constrained", "dpi": 110}
 
 
 @contextmanager
-def figure(path: str | os.PathLike[str], **options: Any) -> Iterator[Figure]:
+def figure(path: PathLike, **options: Any) -> Iterator[Figure]:
     """Give a `Figure`, made with `options`, and save it whole when the block ends."""
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise ValueError(f"Cannot draw into {path}: end its name in {', '.join(_SUFFIXES)}.")

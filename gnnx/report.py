@@ -1,41 +1,46 @@
 """Finished runs side by side: a table and their learning curves."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gnnx import store
 from gnnx.files import PathLike
-from gnnx.scores import shown
+from gnnx.scores import merit, shown
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Result = dict[str, Any]
 # These have columns of their own, or follow from the others.
-_NOT_COMPARED = ("dataset", "task", "model", "seeds", "pool_anchors", "tensorboard")
+_NOT_COMPARED = ("dataset", "task", "model", "method", "seeds", "pool_anchors", "tensorboard")
 _MOST_SETTINGS = 6
 
 
-def report(folders: Sequence[PathLike], plot: PathLike | None = None) -> "pd.DataFrame":
-    """Do what ``gnnx report`` does: a row for each run, best validation score first.
+def report(folders: PathLike | Sequence[PathLike]) -> "pd.DataFrame":
+    """The table of ``gnnx report``: a row for each run, best validation score first.
 
-    A folder is a run, or holds runs as a sweep does. The settings in which the runs differ get
-    columns if there are only a few. `plot` is a picture to write, of the learning curves.
+    A folder is a run of any command, or holds runs as a sweep does. An attack has a row for each
+    of its methods. The settings in which trained runs differ get columns if there are only a few.
     """
     import pandas as pd  # slow to import, and training needs none
 
+    results = _read(folders)
+    configs = {name: each["config"] for name, each in results.items() if "history" in each}
+    settings = pd.DataFrame(configs.values(), index=[*configs], dtype=object)
+    settings = settings.dropna(axis="columns", how="all").map(_as_typed)
+    differing = settings.loc[:, (settings.nunique() > 1) & ~settings.columns.isin(_NOT_COMPARED)]
+    rows = [{"run": name} | row for name, each in results.items() for row in _rows(each)]
+    table = pd.DataFrame(rows, dtype=object)
+    table = table.join(differing, on="run") if differing.shape[1] <= _MOST_SETTINGS else table
+    return table.where(table.notna(), "").infer_objects()
+
+
+def _read(folders: PathLike | Sequence[PathLike]) -> dict[str, Result]:
+    folders = [folders] if isinstance(folders, str | os.PathLike) else folders
     results = {str(run): store.read_result(run) for folder in folders for run in _runs_in(folder)}
-    for name, result in results.items():
-        if "history" not in result:
-            raise ValueError(f"{name} trained no model: give the folders of runs that did.")
-    results = dict(sorted(results.items(), key=lambda item: _rank(item[1])))
-    if plot:
-        _draw_curves(results, plot)
-    settings = pd.DataFrame([result["config"] for result in results.values()], dtype=object)
-    settings = settings.drop(columns=[*_NOT_COMPARED], errors="ignore").map(_as_typed)
-    differing = settings.loc[:, settings.nunique() > 1]
-    table = pd.DataFrame([_row(name, result) for name, result in results.items()])
-    return table.join(differing) if differing.shape[1] <= _MOST_SETTINGS else table
+    return dict(sorted(results.items(), key=lambda item: _rank(item[1])))
 
 
 def _runs_in(folder: PathLike) -> list[Path]:
@@ -44,29 +49,49 @@ def _runs_in(folder: PathLike) -> list[Path]:
     return [path] if (path / store.RESULT).exists() or not inside else inside
 
 
-def _rank(result: dict[str, Any]) -> tuple[str, str, str, float]:
-    valid = result["valid"]["mean"] if result["valid"] else 0
-    metric = result["metric"]
-    return result["dataset"], result["task"], metric, valid if metric == "rmse" else -valid
+def _rank(result: Result) -> tuple[Any, ...]:
+    if "history" not in result:
+        return True, result["dataset"]
+    valid = merit(result["metric"], result["valid"]["mean"]) if result["valid"] else 0
+    return False, result["dataset"], result["task"], result["metric"], -valid
 
 
-def _row(name: str, result: dict[str, Any]) -> dict[str, Any]:
-    facts = {key: result[key] for key in ("dataset", "task", "model", "metric")}
-    scores = {part: shown(result[part]) if result[part] else "" for part in ("valid", "test")}
-    seconds = float(f"{result['seconds_per_epoch']:.3g}")
-    cost = {"parameters": result["parameters"], "s/epoch": seconds}
-    return {"run": name, **facts, **scores, "fits": len(result["seeds"]), **cost}
+def _rows(result: Result) -> list[dict[str, Any]]:
+    row = {"dataset": result["dataset"], "model": result["model"]}
+    if "separated" in result:
+        row["model"] = [*result["comparison"]][-1]  # with its backbone and encodings
+        return [row | {key: result[key] for key in ("protocol", "separated", "pairs", "control")}]
+    if "methods" in result:
+        row |= {"mode": result["mode"], "targets": len(result["targets"])}
+        row["clean"] = f"{result['accuracy']['clean']:.3f}"
+        return [
+            row | {"attack": name, "flips": own["flips"], "attacked": f"{own['attacked']:.3f}"}
+            for name, own in result["methods"].items()
+        ]
+    if "method" in result:
+        row["model"] = f"{result['method']}-{result['model']}"
+    row |= {key: result[key] for key in ("task", "metric")}
+    row |= {part: shown(result[part]) if result[part] else "" for part in ("valid", "test")}
+    row |= {"fits": len(result["seeds"]), "parameters": result["parameters"]}
+    return [row | {"s/epoch": float(f"{result['seconds_per_epoch']:.3g}")}]
 
 
 def _as_typed(value: Any) -> str:
     return "+".join(map(str, value)) or "none" if isinstance(value, list) else str(value)
 
 
-def _draw_curves(results: dict[str, dict[str, Any]], path: PathLike) -> None:
+def draw_curves(folders: PathLike | Sequence[PathLike], path: PathLike) -> bool:
+    """Draw the loss and validation score by epoch, as the mean and range over each run's networks.
+
+    Returns whether any of the runs has such a history. If none has, nothing is written.
+    """
     import pandas as pd
 
     from gnnx.plots import figure  # Matplotlib is slow to import
 
+    results = {name: each for name, each in _read(folders).items() if any(each.get("history", ()))}
+    if not results:
+        return False
     metrics = sorted({result["metric"] for result in results.values()})
     names = [Path(folder).name for folder in results]
     names = names if len(set(names)) == len(names) else [*results]
@@ -75,8 +100,6 @@ def _draw_curves(results: dict[str, dict[str, Any]], path: PathLike) -> None:
         lines = {}
         for number, result in enumerate(results.values()):
             history = pd.DataFrame([row for fit in result["history"] for row in fit], dtype=float)
-            if history.empty:
-                continue
             style = {"color": f"C{number}", "linestyle": ("-", "--", ":")[number // 10 % 3]}
             for axes, key in (
                 (loss_axes, "loss"),
@@ -92,3 +115,4 @@ def _draw_curves(results: dict[str, dict[str, Any]], path: PathLike) -> None:
         for axes, metric in zip(valid_axes, metrics, strict=True):
             axes.set(xlabel="epoch", ylabel=f"validation {metric}")
         drawing.legend(lines.values(), lines, loc="outside lower center", ncols=2, frameon=False)
+    return True

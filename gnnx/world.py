@@ -48,8 +48,8 @@ def joined() -> Iterator[None]:
     if _joined or not distributed.is_available():
         yield
         return
-    is_ours = not distributed.is_initialized() and int(os.environ.get("WORLD_SIZE", 1)) > 1
-    if is_ours := is_ours and "RANK" in os.environ:
+    is_launched = "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+    if is_ours := is_launched and not distributed.is_initialized():
         # Tensors go by the backend of their device. NCCL starts only when one is on a GPU.
         has_nccl = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo")

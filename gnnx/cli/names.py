@@ -20,6 +20,5 @@ def names(
 
     known = known_names()
     for each in [known_name(kind, known, "kind of name")] if kind else known:
-        print(
-            f"{each}:", *textwrap.wrap(", ".join(known[each]), break_on_hyphens=False), sep="\n  "
-        )
+        lines = textwrap.wrap(", ".join(known[each]), break_on_hyphens=False)
+        print(f"{each}:", *lines, sep="\n  ")

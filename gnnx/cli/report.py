@@ -18,10 +18,9 @@ def report(
 ) -> None:
     """Set runs side by side, and draw their learning curves."""
     with importing(runs_torch=False):
-        from gnnx.report import report as make_report
+        from gnnx.report import draw_curves
+        from gnnx.report import report as table_of
 
-    table = make_report(runs)
-    print(table.to_string(index=False))
-    if "s/epoch" in table:
-        make_report(runs, picture := out or runs[0] / "curves.png")
+    print(table_of(runs).to_string(index=False))
+    if draw_curves(runs, picture := out or runs[0] / "curves.png"):
         print(f"Wrote {picture}")

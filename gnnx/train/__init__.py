@@ -1,7 +1,7 @@
 """Training: load, split, build the message graph, encode, batch, train, score."""
 
 from gnnx.models.own import WholeModel
-from gnnx.report import report
+from gnnx.report import draw_curves, report
 from gnnx.train.config import Config
 from gnnx.train.hidden_graphs import draw_hidden_graphs
 from gnnx.train.predict import predict
@@ -15,6 +15,7 @@ __all__ = [
     "Run",
     "Sweep",
     "WholeModel",
+    "draw_curves",
     "draw_hidden_graphs",
     "known_names",
     "load_run",

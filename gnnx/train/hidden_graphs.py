@@ -11,7 +11,6 @@ from gnnx.models.rwnn import RWNN
 from gnnx.store import FORMAT
 from gnnx.train.results import Run, load_run
 
-_SUFFIXES = (".png", ".svg", ".pdf", ".npz")
 _MAX_DRAWN = 256
 
 
@@ -34,8 +33,6 @@ def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> 
         Each hidden graph's weighted adjacency B.
     """
     out = Path(out).expanduser()
-    if out.suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"Cannot write {out}: end its name in one of {', '.join(_SUFFIXES)}.")
     run = run if isinstance(run, Run) else load_run(run)
     if not run.networks or not isinstance(run.networks[0], RWNN):
         raise ValueError(

@@ -1,7 +1,6 @@
 """Applying a finished run to new input."""
 
 import copy
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from gnnx.data.links import edge_pairs, keep_edges
 from gnnx.data.new_input import lists_pairs, read_like, read_pairs
 from gnnx.data.source import Listing, NewInput
 from gnnx.data.splits import largest_component, largest_component_nodes
+from gnnx.files import PathLike
 from gnnx.models import BaseNetwork, Network
 from gnnx.progress import console
 from gnnx.train.batches import EncodedGraphs, even_batches
@@ -26,10 +26,8 @@ from gnnx.train.results import Run, load_run
 from gnnx.train.tasks import finite
 from gnnx.train.tasks.blockwise import Blockwise
 from gnnx.train.tasks.targets import (
-    by_graphs,
     check_pairs,
-    in_row_order,
-    inputs_around,
+    predict_nodes,
     predict_pairs,
 )
 
@@ -43,9 +41,9 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def predict(
-    run: Run | str | os.PathLike[str],
+    run: Run | PathLike,
     data: Any,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     *,
     graph: Any = None,
     model: Any = None,
@@ -211,6 +209,4 @@ def _outputs(
         )
     if config.fanout:  # the whole graph's activations may not fit in memory
         return Blockwise(graphs).exact(cast(Network, network), targets)
-    batches = by_graphs(graphs.dataset, targets, config.batch_size)
-    parts = [network.predict_nodes(*inputs_around(graphs, targets[rows])) for rows in batches]
-    return in_row_order(parts, batches)
+    return predict_nodes(network, graphs, targets, config.batch_size)

@@ -11,7 +11,10 @@ import pandas as pd
 from gnnx.files import atomic_write, check_writable
 from gnnx_kernels.readers.rows import is_number
 
-_OWN_COLUMN = re.compile(rb"prediction|probability")
+# How the header of a table of predictions ends.
+_OWN_HEADER = re.compile(
+    rb'(,probability|[,_]prediction|prediction"?,(.*_)?probability_.*)"?(,error)?\s*$'
+)
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -64,7 +67,7 @@ def check_output(out: Path, source: Any) -> None:
     if path and path.exists() and out.samefile(path):
         raise ValueError(f"{out} is the input, which would be lost: write to another file.")
     with open(out, "rb") as file:
-        if not _OWN_COLUMN.search(file.readline()):
+        if not _OWN_HEADER.search(file.readline()):
             raise FileExistsError(
                 f"{out} holds something other than predictions: remove it, or choose another file."
             )

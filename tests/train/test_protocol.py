@@ -9,7 +9,7 @@ import pytest
 
 from gnnx.data import load_dataset
 from gnnx.data.splits import stratified_folds
-from gnnx.train import Config, load_run, report, sweep
+from gnnx.train import Config, draw_curves, load_run, report, sweep
 from gnnx.train.loop import learning_rate
 from gnnx.train.tasks import LabelTask
 from tests.train.test_training import folder_for, quick
@@ -111,7 +111,8 @@ def test_a_sweep_picks_by_validation_and_keeps_finished_runs(labels, best):
     with pytest.raises(ValueError, match="has epochs=3, not 4"):
         sweep(grid={"lr": [0.03]}, **fixed | {"epochs": 4})
 
-    table = report(["grid"], "curves.svg")
+    table = report("grid")
+    assert draw_curves("grid", "curves.svg")
     assert table["run"][0] == str(wider.best) or len(set(scores.values())) < 3
     assert sorted(table["lr"].astype(float)) == [1e-9, 0.001, 0.03]
     assert "lr=0.001" in Path("curves.svg").read_text()

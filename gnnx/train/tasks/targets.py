@@ -78,6 +78,15 @@ def nodes_around(graphs: EncodedGraphs, targets: np.ndarray) -> np.ndarray | sli
     return graphs.nodes_of(np.unique(graphs_of(graphs.dataset, _first_nodes(targets))))
 
 
+def predict_nodes(
+    network: BaseNetwork, graphs: EncodedGraphs, nodes: np.ndarray, batch_size: int
+) -> Tensor:
+    """The outputs for `nodes`, from one pass over each batch of `batch_size` graphs."""
+    batches = by_graphs(graphs.dataset, nodes, batch_size)
+    parts = [network.predict_nodes(*inputs_around(graphs, nodes[rows])) for rows in batches]
+    return _in_row_order(parts, batches)
+
+
 def predict_pairs(
     network: BaseNetwork, graphs: EncodedGraphs, pairs: np.ndarray, batch_size: int
 ) -> Tensor:
@@ -92,10 +101,10 @@ def predict_pairs(
         parts += [
             network.score_pairs(states, few) for few in even_batches(local, _EVALUATION_PAIRS)
         ]
-    return in_row_order(parts, batches)
+    return _in_row_order(parts, batches)
 
 
-def in_row_order(parts: list[Tensor], batches: list[np.ndarray]) -> Tensor:
+def _in_row_order(parts: list[Tensor], batches: list[np.ndarray]) -> Tensor:
     """Join the outputs of `batches` of rows, and put them back in the order of those rows."""
     return ops.take(torch.cat(parts), np.argsort(np.concatenate(batches), kind="stable"))
 
