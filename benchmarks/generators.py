@@ -78,3 +78,21 @@ def molecules(num_edges: int) -> Edges:
     src = np.concatenate([atom[place > 0], ring])
     dst = np.concatenate([(atom - back)[place > 0], ring - ring_back])
     return Edges(src, dst, sizes)
+
+
+def star(num_edges: int) -> Edges:
+    """One node beside all the others, which have a few random edges among themselves."""
+    rng = np.random.default_rng(6)
+    size = num_edges // 3
+    src, dst = rng.integers(size, size=(2, num_edges))
+    src[:size], dst[:size] = 0, np.arange(size)
+    return _shuffled(rng, src, dst, size)
+
+
+def few_large(num_edges: int) -> Edges:
+    """Always 30 graphs, so that more edges make each of them larger."""
+    rng = np.random.default_rng(7)
+    count = 30
+    size = num_edges // (3 * count)
+    src, dst = rng.integers(size, size=(2, num_edges)) + np.arange(num_edges) % count * size
+    return Edges(src, dst, np.full(count, size))

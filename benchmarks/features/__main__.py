@@ -1,165 +1,132 @@
-"""``python -m benchmarks.features``: look for slow corners, and write the table as JSON."""
+"""``python -m benchmarks.features``: look for slow corners."""
 
 import io
-import json
 import os
-import resource
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from benchmarks import machine
-from benchmarks.features.inputs import Sample
-from benchmarks.features.table import Call, Feature, features
-from benchmarks.studies.startup import run_python
-from benchmarks.timing import add_runs, time_once
+from benchmarks.command import CpuTime, Only, Out, is_wanted, save_records
+from benchmarks.features.calls import Call
+from benchmarks.features.inputs import COUNTS, Sample
+from benchmarks.features.summary import HEADER, HELP_SECONDS, NEW_PROCESS, Record, cells, flags
+from benchmarks.features.table import Feature, features
+from benchmarks.isolation import describe, run_python
+from benchmarks.tables import markdown_row, markdown_table
+from benchmarks.timing import Clock, add_runs, clock_of, time_once
 from gnnx.cli import app
-from gnnx.files import atomic_write
 from gnnx.transforms.cache import uncached
 
-Record = dict[str, Any]
-Clock = Callable[[], float]
-
 TINY_EDGES = 1500
-HELP_SECONDS = 0.3
-MOST_RATIO = 2  # over a job's own growth, and over its first interface
-# Below these, a ratio is noise or a fixed cost.
-_FEWEST_SECONDS, _FEWEST_BYTES = 0.005, 20e6
-_REPEAT_SECONDS, _SLOW_SECONDS = 0.05, 1.0
-
-
-def processor_seconds() -> float:
-    """Of this process, and of the children that have ended."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+_REPEAT_SECONDS, _SLOW_SECONDS = 0.03, 0.5
 
 
 def timed(call: Call, clock: Clock) -> Record:
     """The least seconds of a few runs, and the peak memory of the first that did not compile."""
-    runs = []
-
-    def clocked() -> None:
-        start = clock()
-        call()
-        runs.append(clock() - start)
-
-    measurement, _ = time_once("", clocked)
+    measurement, _ = time_once("", call, clock)
+    runs = measurement.runs
     if min(runs) < _SLOW_SECONDS:  # the first touch of fresh memory can cost more than the work
-        clocked()
-        add_runs(runs[-1:], clocked, _REPEAT_SECONDS, slow=0)
+        add_runs(runs, call, runs[0] + _REPEAT_SECONDS, slow=0, clock=clock)
     return {"seconds": min(runs), "peak_bytes": measurement.peak_bytes}
 
 
-def measure(feature: Feature, samples: dict[str, Sample], clock: Clock) -> Record:
-    sizes: Record = {}
-    for size, sample in samples.items():
+def _amounts(feature: Feature, edges: int) -> dict[str, dict[str, int]]:
+    """What the tiny, the usual and the large input have."""
+    usual = max(TINY_EDGES, int(edges * feature.share))
+    if feature.varies is None:
+        return {"tiny": {"edges": TINY_EDGES}}
+    counts = COUNTS.get(feature.varies, (TINY_EDGES, usual, 10 * usual))
+    return {
+        size: {"edges": usual, feature.varies: count}
+        for size, count in zip(("tiny", "usual", "large"), counts, strict=True)
+    }
+
+
+def _label(feature: Feature, amounts: dict[str, dict[str, int]]) -> str:
+    if feature.varies is None:
+        return "fixed"
+    return f"{feature.shape}, {amounts['large'][feature.varies]:,} {feature.varies}"
+
+
+def _in_this_process(feature: Feature, sample: Sample, clock: Clock) -> Record:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         call = feature.prepare(sample)
-        call = partial(_in_this_process, call) if feature.is_command else call
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            sizes[size] = timed(call, clock) | {"edges": sample.data.num_edges}
-        if feature.growth is None:
-            break
-    return sizes
+        if feature.is_command:
+            return timed(lambda: app(call(), standalone_mode=False), clock)
+        return timed(call, clock)
 
 
-def _in_this_process(arguments: Call) -> None:
-    app(arguments(), standalone_mode=False)
-
-
-def flags(sizes: Record, growth: float | None, yardstick: Record) -> list[str]:
-    """What grows faster than its job, and what costs over twice the job's first interface."""
-    found = []
-    for key, fewest in (("seconds", _FEWEST_SECONDS), ("peak_bytes", _FEWEST_BYTES)):
-        if growth and sizes["large"][key]:
-            ratio = sizes["large"][key] / max(sizes["usual"][key], fewest)
-            if ratio > MOST_RATIO * growth:
-                found.append(f"{'time' if key == 'seconds' else 'memory'} grows {ratio:.0f}x")
-    largest = [*sizes][-1]
-    seconds, least = sizes[largest]["seconds"], yardstick[largest]["seconds"]
-    if seconds > max(MOST_RATIO * least, least + _FEWEST_SECONDS):
-        found.append(f"costs {seconds / least:.1f}x")
-    return found
-
-
-def table_row(record: Record) -> str:
-    sizes = record["sizes"]
-    times = [f"{each['seconds'] * 1e3:,.1f}" for each in sizes.values()] + [""] * (3 - len(sizes))
-    peak = [*sizes.values()][-1]["peak_bytes"] if sizes else None
-    cells = [record["job"], record["shape"], record["interface"], *times]
-    cells += ["" if peak is None else f"{peak / 1e6:,.0f}", ", ".join(record["flags"])]
-    return f"| {' | '.join(cells)} |"
-
-
-def start_up(arguments: Call, clock: Clock) -> Record:
-    """A command in a process of its own, whose memory is not measured."""
+def _in_new_process(command: str, arguments: Call, clock: Clock) -> Record:
     seconds = timed(lambda: run_python("-m", "gnnx", *arguments()), clock)["seconds"]
-    return {"tiny": {"seconds": seconds, "peak_bytes": None}}
+    is_slow = command == "--help" and seconds >= HELP_SECONDS
+    return {
+        "job": "start-up",
+        "input": NEW_PROCESS,
+        "interface": f"gnnx {command}",
+        "sizes": {"tiny": {"seconds": seconds, "peak_bytes": None}},
+        "flags": [f"over {HELP_SECONDS} s"] if is_slow else [],
+    }
+
+
+def measure(
+    chosen: list[Feature], sample: Callable[..., Sample], edges: int, clock: Clock
+) -> Iterator[Record]:
+    """A record for each feature, and one for the start-up of each command."""
+    yardsticks: dict[tuple[str, str], Record] = {}
+    started = set()
+    for feature in chosen:
+        job, amounts = feature.job, _amounts(feature, edges)
+        label = _label(feature, amounts)
+        record = {"job": job, "input": label, "interface": feature.interface}
+        try:
+            sizes = {
+                size: amount | _in_this_process(feature, sample(feature.shape, **amount), clock)
+                for size, amount in amounts.items()
+            }
+        except Exception as error:  # one broken feature should not cost the rest their times
+            state = "skipped" if isinstance(error, ModuleNotFoundError) else "FAILED"
+            yield record | {"sizes": {}, "flags": [f"{state}: {describe(error)}"]}
+            continue
+        found = flags(sizes, feature.growth, yardsticks.setdefault((job, label), sizes))
+        yield record | {"growth": feature.growth, "sizes": sizes, "flags": found}
+        if feature.is_command and feature.interface not in started:
+            started.add(feature.interface)
+            arguments = feature.prepare(sample(feature.shape, **amounts["tiny"]))
+            yield _in_new_process(feature.interface.removeprefix("gnnx "), arguments, clock)
 
 
 def main(
-    only: Annotated[
-        list[str] | None, typer.Option(help="Keep the jobs whose name has this. May be repeated.")
-    ] = None,
+    only: Only = None,
     edges: Annotated[int, typer.Option(min=TINY_EDGES, help="Of the usual input.")] = 20_000,
-    cpu_time: Annotated[
-        bool, typer.Option(help="Count processor time, on a busy machine.")
-    ] = False,
-    out: Annotated[Path | None, typer.Option(help="A JSON file for the results.")] = None,
+    cpu_time: CpuTime = False,
+    out: Out = None,
 ) -> None:
     """Time every feature on a tiny input, a usual one, and one ten times as large."""
-    clock = processor_seconds if cpu_time else time.perf_counter
+    clock = clock_of(cpu_time)
+    chosen = [feature for feature in features() if is_wanted(feature.job, only)]
+    if not chosen and not is_wanted("help", only):
+        raise typer.BadParameter("No job's name has that.", param_hint="--only")
     records: list[Record] = []
 
-    def add(job: str, shape: str, interface: str, sizes: Record, found: list[str]) -> None:
-        records.append(
-            {"job": job, "shape": shape, "interface": interface, "sizes": sizes, "flags": found}
-        )
-        print(table_row(records[-1]), flush=True)
+    def keep(record: Record) -> None:
+        records.append(record)
+        print(markdown_row(cells(record)), flush=True)
 
-    def wanted(job: str) -> bool:
-        return any(text.lower() in job.lower() for text in only or [""])
-
-    chosen = [feature for feature in features() if wanted(feature.job)]
-    if not chosen and not wanted("help"):
-        raise typer.BadParameter("No job's name has that.", param_hint="--only")
-    print("| Job | Input | Interface | Tiny, ms | Usual, ms | Large, ms | Peak, MB | Flags |")
-    print("|---" * 8 + "|")
-    if wanted("help"):
-        sizes = start_up(lambda: ["--help"], clock)
-        is_slow = sizes["tiny"]["seconds"] >= HELP_SECONDS
-        add("help", "", "gnnx --help, new process", sizes, [f"over {HELP_SECONDS} s"] * is_slow)
+    print(markdown_table(HEADER))
+    if is_wanted("help", only):
+        keep(_in_new_process("--help", lambda: ["--help"], clock))
     with tempfile.TemporaryDirectory() as scratch, uncached():
         os.environ["GNNX_CACHE"] = scratch
-        sample = cache(partial(Sample, scratch=Path(scratch)))
-        yardsticks: dict[tuple[str, str], Record] = {}
-        started = set()
-        for feature in chosen:
-            job, shape = feature.job, feature.shape
-            usual = max(TINY_EDGES, int(edges * feature.share))
-            counts = {"tiny": TINY_EDGES, "usual": usual, "large": 10 * usual}
-            samples = {size: sample(shape, count) for size, count in counts.items()}
-            try:
-                sizes = measure(feature, samples, clock)
-            except ImportError as error:
-                add(job, shape, feature.interface, {}, [f"skipped: {error}"])
-                continue
-            yardstick = yardsticks.setdefault((job, shape), sizes)
-            add(job, shape, feature.interface, sizes, flags(sizes, feature.growth, yardstick))
-            if feature.is_command and feature.interface not in started:
-                started.add(feature.interface)
-                sizes = start_up(feature.prepare(samples["tiny"]), clock)
-                add(job, shape, f"{feature.interface}, new process", sizes, [])
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        facts = {"format": 1, "machine": machine.describe(), "cpu_time": cpu_time, "edges": edges}
-        with atomic_write(out) as path:
-            path.write_text(json.dumps(facts | {"features": records}, indent=2))
+        for record in measure(chosen, cache(partial(Sample, scratch=Path(scratch))), edges, clock):
+            keep(record)
+    save_records(out, records, cpu_time)
+    if any(flag.startswith("FAILED") for record in records for flag in record["flags"]):
+        raise typer.Exit(1)
 
 
 if __name__ == "__main__":

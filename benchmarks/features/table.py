@@ -1,18 +1,16 @@
-"""What is timed. Each feature has a function that sets it up, untimed, and returns the call."""
+"""What is timed: every feature, its interfaces, and what grows from one input to the next."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
-import numpy as np
-import torch
-
 import gnnx_kernels as gk
-from benchmarks.features.inputs import SMALL_MODEL, Sample
-from gnnx import nn
+from benchmarks.features import calls, files
+from benchmarks.features.calls import Call, Run, Settings
+from benchmarks.features.inputs import Sample
+from gnnx import nn, transforms
 from gnnx.data import as_dataset
 from gnnx.expressiveness import expressiveness
 from gnnx.models import MODELS
@@ -21,31 +19,40 @@ from gnnx.robust.attack import attack
 from gnnx.robust.attack.config import METHODS as ATTACKS
 from gnnx.robust.contrastive import pretrain
 from gnnx.robust.contrastive.config import METHODS as PRETRAININGS
-from gnnx.train import Config, predict, report, train
-from gnnx.train.resolve import resolve
-from gnnx.train.tasks import for_task, make_task
+from gnnx.train import draw_curves, draw_hidden_graphs, predict, sweep, train
 
-Call = Callable[[], Any]
-MANY, HUBS, ROAD = "molecules", "power_law", "road"
-_OPTIONS = {"out": "out", "plot": "out", "kernel": "kernel", "length": "length"}  # the rest: --set
-_WIDTH = 64
-_EDGES_A_RUN = 20_000
+# Names in `benchmarks.generators`.
+MANY, FEW, HUBS, STAR, ROAD = "molecules", "few_large", "power_law", "star", "road"
+
+_ANCHORS = 20  # ten times the nodes get about twice the anchor sets
+_HUB_WALKS = 20  # a walk visits pairs of a hub's neighbours
+_ALL_PAIRS = 100
+_IN_MEMORY = attrgetter("data")
 
 
 @dataclass(frozen=True)
 class Feature:
     """One way to do a job. The first interface that is listed for a job is the others' yardstick.
 
-    A command's call does not run it, but returns its arguments. `growth` is how much more work
-    the job is on ten times the edges, or None if its input is fixed. A costly job gets only a
-    `share` of the edges.
+    Attributes
+    ----------
+    prepare
+        Returns the call to time. A command's call returns its arguments instead of running.
+    varies
+        What the large input has ten times as much of: edges, a key of `COUNTS`, or None if the
+        job has one fixed input.
+    growth
+        How many times as much work that is.
+    share
+        The share of the usual edges that a costly job gets. It gets at least the tiny input.
     """
 
     job: str
     interface: str
     shape: str
     prepare: Callable[[Sample], Call]
-    growth: float | None = 10
+    varies: str | None = "edges"
+    growth: float = 10
     share: float = 1
 
     @property
@@ -53,160 +60,168 @@ class Feature:
         return self.interface.startswith("gnnx ")
 
 
-# Ten times the nodes get about twice the anchor sets.
-_ANCHOR_GROWTH = 20
-# A job, its shape, kernel, transform and arguments.
-_ENCODINGS: list[tuple[str, str, str, str, dict[str, Any]]] = [
-    ("anchors", HUBS, "anchor_distances", "AnchorDistances", {}),
-    ("anchors", MANY, "anchor_distances", "AnchorDistances", {}),
-    ("walks", HUBS, "closed_walks", "ClosedWalks", {"length": 4}),
-    ("returns", MANY, "return_probabilities", "ReturnProbabilities", {"length": 20}),
-    ("cycles", MANY, "cycle_counts", "CycleCounts", {"length": 6}),
-    ("coefficients", HUBS, "structural_coefficients", "StructuralCoefficients", {}),
-]
-
-
-def _kernel(name: str, options: dict[str, Any], sample: Sample) -> Call:
-    data = sample.data
-    call = partial(getattr(gk, name), (data.src, data.dst), num_nodes=data.num_nodes, **options)
-    if name == "anchor_distances":
-        return lambda: call(gk.sample_anchor_sets(data.graph_sizes, seed=0))
-    if name == "pair_distances":
-        return partial(call, *np.random.default_rng(0).integers(data.num_nodes, size=(2, 1000)))
-    return call
-
-
-def _transform(library: str, name: str, options: dict[str, Any], sample: Sample) -> Call:
-    graph = sample.graph
-    if library == "pyg":
-        data = import_module("torch_geometric.data").Data
-        graph = data(edge_index=torch.stack(graph.edges()), ptr=torch.from_numpy(sample.starts))
-    return partial(getattr(import_module(f"gnnx.transforms.{library}"), name)(**options), graph)
-
-
-def _precompute(kernel: str, options: dict, run: Callable[..., Any], sample: Sample) -> Call:
-    source = sample.matrix if sample.data.num_graphs == 1 else sample.ogb
-    return partial(run, source, kernel=kernel, out=sample.new_folder() / "out.npz", **options)
-
-
-def _layer(name: str, sample: Sample) -> Call:
-    layer = getattr(nn, name)(*[_WIDTH] * (1 if name == "RandomWalkKernel" else 2))
-    x = torch.rand(sample.data.num_nodes, _WIDTH, requires_grad=True)
-
-    def forward_and_back() -> None:
-        out = layer(sample.graph, x)
-        (out[0] if isinstance(out, tuple) else out).sum().backward()
-
-    return forward_and_back
-
-
-def _epoch(settings: dict[str, Any], sample: Sample) -> Call:
-    config, data = resolve(None, SMALL_MODEL | settings | {"dataset": sample.data}, kind=Config)
-    task = make_task(for_task(data, config), config)
-    network = task.new_network()
-    return lambda: [loss.backward() for loss in task.losses(network, np.random.default_rng(0))]
-
-
-def _reader(form: str, sample: Sample) -> Call:
-    return partial(as_dataset, getattr(sample, form))
-
-
-def _arguments(command: str, *positional: Any, **settings: Any) -> list[str]:
-    flags = [f"--{_OPTIONS.get(key, f'set={key}')}={value}" for key, value in settings.items()]
-    return [command, *map(str, np.hstack(positional) if positional else ()), *flags]
+def _function(job: str, shape: str, run: Run, call: Run, **facts: Any) -> Feature:
+    return Feature(job, f"{run.__name__}()", shape, partial(call, run), **facts)
 
 
 def _both(
-    job: str,
-    shape: str,
-    function: Callable[..., Any],
-    call: Callable[[Callable[..., Any], Sample], Call],
-    growth: float | None = 10,
-    share: float = 1,
+    job: str, shape: str, run: Run, call: Run, command: str = "", **facts: Any
 ) -> Iterator[Feature]:
-    """A job through its function, and through the command of the same name."""
-    name = function.__name__
-    for interface, run in ((f"{name}()", function), (f"gnnx {name}", partial(_arguments, name))):
-        yield Feature(job, interface, shape, partial(call, run), growth, share)
+    """A job through its function, and through its command, which by default has the same name."""
+    yield _function(job, shape, run, call, **facts)
+    command = command or run.__name__
+    prepare = partial(call, partial(calls.command_line, command))
+    yield Feature(job, f"gnnx {command}", shape, prepare, **facts)
 
 
-def _run(settings: dict[str, Any], run: Callable[..., Any], sample: Sample) -> Call:
-    given = {"dataset": sample.file} | settings
-    return lambda: run(out=sample.new_folder(), **given)
+def _encodings() -> Iterator[Feature]:
+    for job, shape, growth, kernel, transform, options in (
+        ("anchors", HUBS, _ANCHORS, "anchor_distances", "AnchorDistances", {}),
+        ("anchors", MANY, 10, "anchor_distances", "AnchorDistances", {}),
+        ("walks", HUBS, _HUB_WALKS, "closed_walks", "ClosedWalks", {"length": 4}),
+        ("returns", MANY, 10, "return_probabilities", "ReturnProbabilities", {"length": 20}),
+        ("cycles", MANY, 10, "cycle_counts", "CycleCounts", {"length": 6}),
+        ("coefficients", HUBS, 10, "structural_coefficients", "StructuralCoefficients", {}),
+    ):
+        row = partial(Feature, job, shape=shape, growth=growth)
+        yield row("kernel", prepare=partial(calls.kernel, kernel, options))
+        own = {"num_sets": None} if job == "anchors" else options
+        yield row("DGL transform", prepare=partial(calls.transform, "dgl", transform, own))
+        yield row("PyG transform", prepare=partial(calls.transform, "pyg", transform, own))
+        if job == "anchors":
+            graph = attrgetter("dgl_graph")
+            yield row("draw_anchors()", prepare=partial(calls.on_form, nn.draw_anchors, graph))
+        call = partial(calls.precompute, job, options)
+        yield from _both(job, shape, precompute, call, growth=growth)
+    for interface, function in (
+        ("kernel", partial(gk.return_probabilities, length=20)),
+        ("DGL transform", transforms.ReturnProbabilities(20)),
+    ):
+        prepare = partial(calls.one_by_one, function)
+        yield Feature("returns, graph by graph", interface, MANY, prepare, share=0.2)
 
 
-def _attack(method: str, run: Callable[..., Any], sample: Sample) -> Call:
-    settings = {"victim": sample.run, "method": method, "num_targets": 4, "budget": 3}
-    return lambda: run(out=sample.new_folder(), **settings)
+def _kernels() -> Iterator[Feature]:
+    for job, shapes, growth, name, options in (
+        ("anchors", [ROAD, STAR], _ANCHORS, "anchor_distances", {}),
+        ("pairs", [HUBS, ROAD, STAR], 10, "pair_distances", {}),
+        ("walks", [STAR], 10, "closed_walks", {"length": 4}),
+        ("walks of 10", [ROAD], 10, "closed_walks", {"length": 10}),
+        ("cycles of 5", [HUBS], _HUB_WALKS, "cycle_counts", {"length": 5}),
+        ("overlap", [HUBS, STAR], 10, "overlap_counts", {}),
+        ("ego", [MANY, ROAD], 10, "ego_networks", {"hops": 3}),
+    ):
+        for shape in shapes:
+            yield Feature(job, "kernel", shape, partial(calls.kernel, name, options), growth=growth)
 
 
-def _predict(run: Callable[..., Any], sample: Sample) -> Call:
-    return partial(run, sample.run, sample.file, out=sample.new_folder() / "out.csv")
+def _layers() -> Iterator[Feature]:
+    for name in nn.__all__:
+        if name.endswith(("Layer", "Kernel")):
+            growth = _ANCHORS if name == "PGNNLayer" else 10
+            yield Feature(name, "layer", HUBS, partial(calls.layer, name, {}), growth=growth)
+    for aggregator, shape in (("max", HUBS), ("lstm", ROAD)):
+        prepare = partial(calls.layer, "SAGELayer", {"aggregator": aggregator})
+        yield Feature(f"SAGELayer, {aggregator}", "layer", shape, prepare, share=0.3)
+    for keyword in ("edge_weight", "edge_features"):
+        for name in ("GCNLayer", "GATLayer", "GraphSNNLayer"):
+            prepare = partial(calls.layer_with, keyword, name)
+            yield Feature(f"{name}, {keyword}", "layer", STAR, prepare, share=0.3)
+    for name in ("GCNLayer", "GraphSNNLayer"):
+        yield Feature(f"{name}, new graph", "layer", HUBS, partial(calls.first_call, name))
+    yield Feature("pool", "layer", MANY, partial(calls.forward_and_back, nn.pool))
+    yield Feature("VirtualNode", "layer", MANY, calls.virtual_node)
 
 
-def _report(run: Callable[..., Any], sample: Sample) -> Call:
-    folder = sample.new_folder()
-    for number in range(1 + round(sample.data.num_edges / _EDGES_A_RUN)):
-        shutil.copytree(sample.run, folder / str(number))
-    return partial(run, sorted(folder.iterdir()), plot=folder / "curves.png")
+def _readers() -> Iterator[Feature]:
+    def reads(run: Run, shape: str, form: Any, **facts: Any) -> Feature:
+        name, form = (form, attrgetter(form)) if isinstance(form, str) else (form.__name__, form)
+        call = partial(calls.on_form, run, form)
+        return Feature(f"read {name}", f"{run.__name__}()", shape, call, **facts)
+
+    for objects in ("pair", "edge_index", "matrix", "dgl_graph", "pyg_graph"):
+        yield reads(gk.as_graph, HUBS, objects)
+    yield reads(gk.as_graph, HUBS, "networkx", share=0.2)
+    for file in (files.scipy_matrix, files.matrix_market, files.dimacs):
+        yield reads(gk.read_graph, HUBS, file)
+    yield reads(gk.read_graph, MANY, files.graph6, share=0.1)
+    for file in (files.edge_list, files.text_ids):
+        yield reads(gk.read_graph, HUBS, file)
+        yield reads(as_dataset, HUBS, file)
+    for file in (files.npz, files.planetoid, files.tables):
+        yield reads(as_dataset, HUBS, file)
+    for file in (files.ogb, files.tu, files.tables):
+        yield reads(as_dataset, MANY, file)
+    for many in (files.smiles, "dgl_list", "pyg_list"):
+        yield reads(as_dataset, MANY, many, share=0.2)
+    for varied in ("columns", "labels", "classes"):
+        yield reads(as_dataset, HUBS, files.tables, varies=varied)
+
+
+def _trains(shape: str, settings: Settings, form: Any = _IN_MEMORY, **facts: Any) -> Feature:
+    job = " ".join(["train", *(f"{key}={value}" for key, value in settings.items())])
+    return _function(job, shape, train, partial(calls.fit, settings, form), **facts)
+
+
+def _training() -> Iterator[Feature]:
+    for shape in (MANY, HUBS):
+        yield from _both("train", shape, train, partial(calls.fit, {}, files.own_format))
+    for name, model in MODELS.items():
+        facts: Settings = {"growth": _ALL_PAIRS, "share": 0.1} if model.kernel else {"share": 0.3}
+        yield _trains(MANY, {"model": name}, **facts)
+    for name in ("gin", "rwnn", "dgcnn", "diffpool", "pgnn", "graphlet-svm", "wl-svm"):
+        yield _trains(FEW, {"model": name}, growth=_ANCHORS if name == "pgnn" else 10, share=0.3)
+    yield _trains(MANY, {"encodings": "walks+returns+cycles+anchors+degree"}, share=0.3)
+    yield _trains(MANY, {"task": "link"}, share=0.2)
+    yield _trains(ROAD, {"model": "idgnn"}, share=0.3)
+    yield _trains(ROAD, {"task": "link", "model": "pgnn"}, growth=_ANCHORS, share=0.1)
+    yield _trains(HUBS, {"task": "link", "link_loss": "squared"})
+    for shape in (HUBS, STAR):
+        yield _trains(shape, {"task": "link"}, share=0.5)
+        yield _trains(shape, {"task": "pair"}, share=0.5)
+        yield _trains(shape, {"model": "sage", "fanout": 10})
+    for varied in ("classes", "words"):
+        yield _trains(HUBS, {}, varies=varied)
+    yield _trains(HUBS, {"task": "pair"}, varies="classes")
+    yield _trains(MANY, {}, files.tables, varies="labels")
+    yield from _both("sweep", MANY, sweep, calls.sweep, varies="runs", share=0)
+
+
+def _finished_runs() -> Iterator[Feature]:
+    def predicts(settings: Settings, known: Any, new: Any = None) -> Run:
+        return partial(calls.predict, settings, known, new or known)
+
+    for shape in (MANY, HUBS):
+        yield from _both("predict", shape, predict, predicts({}, files.own_format))
+    yield _function("predict smiles", MANY, predict, predicts({}, files.smiles), share=0.1)
+    links = predicts({"task": "link"}, files.npz, files.pairs)
+    yield _function("predict links", HUBS, predict, links, share=0.5)
+    for varied in ("classes", "labels"):
+        yield _function("predict", HUBS, predict, predicts({}, files.tables), varies=varied)
+    yield from _both("report", MANY, draw_curves, calls.report, "report", varies="runs", share=0)
+    yield Feature("list", "gnnx list", MANY, lambda _: lambda: ["list"], varies=None)
+    facts: Settings = {"varies": "hidden graphs", "share": 0}
+    yield from _both("draw", MANY, draw_hidden_graphs, calls.draw, "draw", **facts)
+
+
+def _robustness() -> Iterator[Feature]:
+    for method in PRETRAININGS:
+        # An epoch has a step on the whole graph for each batch of nodes.
+        facts: Settings = {"growth": _ALL_PAIRS, "share": 0.1 if method == "groc" else 0.2}
+        call = partial(calls.fit, {"method": method}, files.npz)
+        yield from _both(f"pretrain {method}", HUBS, pretrain, call, **facts)
+    yield from _both("attack", HUBS, attack, partial(calls.attack, {}))
+    for method in ATTACKS:
+        call = partial(calls.attack, {"method": method})
+        yield _function(f"attack {method}", STAR, attack, call, share=0.3)
+    for varied in ("targets", "flips", "classes", "words"):
+        yield _function("attack", HUBS, attack, partial(calls.attack, {}), varies=varied)
+    yield _function("attack poisoning", HUBS, attack, partial(calls.attack, {"mode": "poisoning"}))
+    yield _function("attack pretrained", HUBS, attack, calls.attack_pretrained, share=0.2)
+    yield Feature("compare robustness", "compare_robustness()", HUBS, calls.comparison, share=0.5)
+    yield from _both("expressiveness", MANY, expressiveness, calls.expressiveness, varies=None)
 
 
 def features() -> Iterator[Feature]:
-    for job, shape, kernel, transform, options in _ENCODINGS:
-        # Walks of four steps visit every pair of a hub's neighbours.
-        growth = {"anchors": _ANCHOR_GROWTH if shape == HUBS else 10, "walks": 20}.get(job, 10)
-        row = partial(Feature, job, shape=shape, growth=growth)
-        yield row("kernel", prepare=partial(_kernel, kernel, options))
-        own = {"num_sets": None} if job == "anchors" else options
-        yield row("DGL transform", prepare=partial(_transform, "for_dgl", transform, own))
-        yield row("PyG transform", prepare=partial(_transform, "pyg", transform, own))
-        if job == "anchors":
-            yield row("layer", prepare=lambda sample: partial(nn.draw_anchors, sample.graph))
-        yield from _both(job, shape, precompute, partial(_precompute, job, options), growth)
-    yield Feature("pairs", "kernel", HUBS, partial(_kernel, "pair_distances", {}))
-    yield Feature("overlap", "kernel", HUBS, partial(_kernel, "overlap_counts", {}))
-    yield Feature("ego", "kernel", MANY, partial(_kernel, "ego_networks", {"hops": 3}))
-
-    for name in nn.__all__:
-        if name.endswith(("Layer", "Kernel")):
-            growth = _ANCHOR_GROWTH if name == "PGNNLayer" else 10
-            yield Feature(name, "layer", HUBS, partial(_layer, name), growth)
-
-    for name, model in MODELS.items():
-        if not model.kernel:
-            yield Feature(f"{name} epoch", "model", MANY, partial(_epoch, {"model": name}))
-    for job, shape, settings in (
-        ("gcn", HUBS, {}),
-        ("sampled sage", HUBS, {"model": "sage", "fanout": 10}),
-        ("idgnn", ROAD, {"model": "idgnn"}),
-        ("gcn link", HUBS, {"task": "link"}),
-        ("gcn pair", HUBS, {"task": "pair"}),
-        ("pgnn link", ROAD, {"task": "link", "model": "pgnn"}),
-    ):
-        growth, share = (_ANCHOR_GROWTH, 0.2) if "pgnn" in job else (10, 1)
-        yield Feature(f"{job} epoch", "model", shape, partial(_epoch, settings), growth, share)
-
-    for shape, forms in (
-        (HUBS, ("edge_list", "npz", "tables")),
-        (MANY, ("ogb", "tu", "tables", "smiles", "graphs")),
-    ):
-        for form in forms:
-            share = 0.2 if form == "smiles" else 1
-            yield Feature(f"read {form}", "as_dataset()", shape, partial(_reader, form), 10, share)
-
-    for shape in (MANY, HUBS):
-        yield from _both("train", shape, train, partial(_run, SMALL_MODEL))
-        yield from _both("predict", shape, predict, _predict)
-    for task in ("link", "pair"):
-        call = partial(_run, SMALL_MODEL | {"task": task}, train)
-        yield Feature(f"train {task}", "train()", HUBS, call)
-    for method in PRETRAININGS:
-        call = partial(_run, SMALL_MODEL | {"method": method})
-        # An epoch has a step on the whole graph for each batch of nodes.
-        share = 0.1 if method == "groc" else 0.3
-        yield from _both(f"pretrain {method}", HUBS, pretrain, call, 100, share)
-    for method in ATTACKS:
-        yield from _both(f"attack {method}", HUBS, attack, partial(_attack, method))
-    call = partial(_run, {"dataset": "csl"})
-    yield from _both("expressiveness", MANY, expressiveness, call, None)
-    yield from _both("report", MANY, report, _report)
+    for group in (_encodings, _kernels, _layers, _readers, _training, _finished_runs, _robustness):
+        yield from group()
