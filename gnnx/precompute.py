@@ -1,10 +1,9 @@
 """Run one kernel on a graph file or a data set, and save the result as ``.npz``."""
 
 import json
-import os
 import zipfile
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ import numpy as np
 import gnnx_kernels as gk
 from gnnx.data.catalog import find_source
 from gnnx.data.own import is_smiles_table
-from gnnx.files import atomic_write, check_writable
+from gnnx.files import PathLike, atomic_write, check_writable
 from gnnx.names import known_name
 from gnnx.progress import progress_bar
 from gnnx.transforms import encodings
-from gnnx.transforms.cache import Arrays
+from gnnx.transforms.npz import write_npz
 from gnnx_kernels.devices import choose, refuse_gpu
 from gnnx_kernels.runtime.memory import USE_OUT
 from gnnx_kernels.version import __version__
@@ -37,28 +36,12 @@ _HUB_DEGREE = 16
 _CYCLES_WITH_HUBS = 5
 
 _NODE_REFERENCES = ("nearest", "src", "dst")
-_BLOCK_VALUES = 1 << 18
-
-
-@dataclass(frozen=True)
-class _Input:
-    graph: gk.Graph | tuple[np.ndarray, np.ndarray]
-    graph_sizes: np.ndarray
-    node_ids: np.ndarray
-
-    def edges(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.graph.edges() if isinstance(self.graph, gk.Graph) else self.graph
-
-    def has_hubs(self) -> bool:
-        graph = self.graph
-        degrees = np.diff(graph.indptr) if isinstance(graph, gk.Graph) else np.bincount(graph[0])
-        return bool(degrees.max(initial=0) > _HUB_DEGREE)
 
 
 def precompute(
-    source: str | os.PathLike[str],
+    source: PathLike,
     kernel: str,
-    out: str | os.PathLike[str],
+    out: PathLike,
     *,
     rows: bool = False,
     device: str = "cpu",
@@ -111,35 +94,36 @@ def precompute(
         options = dict(file_options or {})
         if given.get("directed"):
             options["directed"] = True
-        data = _read_file(path, options) if is_file else _load_dataset(source, options)
-        if kernel == "cycles" and data.has_hubs():
+        graph = gk.read_graph(path, **options) if is_file else _load_dataset(source, options)
+        assert graph.node_ids is not None
+        sizes = np.array([graph.num_nodes]) if graph.graph_sizes is None else graph.graph_sizes
+        if kernel == "cycles" and graph.max_degree > _HUB_DEGREE:
             defaults = {"length": _CYCLES_WITH_HUBS}
         encoding = encoding_type(**defaults | given)
 
         report(0, "computing")
         try:
             with gk.progress(report):
-                arrays = encoding.compute(
-                    data.graph, data.graph_sizes, device=device, threads=threads
-                )
+                arrays = encoding.compute(graph, sizes, device=device, threads=threads)
         except MemoryError as error:
             remedy = f"ask for fewer columns, or call the kernel from Python and {USE_OUT}"
             raise MemoryError(str(error).replace(USE_OUT, remedy)) from None
         if kernel == "coefficients":
-            arrays["src"], arrays["dst"] = data.edges()
+            arrays["src"] = np.arange(graph.num_nodes, dtype=np.int32).repeat(graph.degrees())
+            arrays["dst"] = graph.indices
         if rows:
             arrays = {f"{k}_row" if k in _NODE_REFERENCES else k: v for k, v in arrays.items()}
-        arrays["node_ids"] = data.node_ids
+        arrays["node_ids"] = graph.node_ids
 
         report(0, "writing")
         settings = {"kernel": kernel, **asdict(encoding), "gnnx": __version__}
         about = {
-            "graph_sizes": data.graph_sizes,
+            "graph_sizes": sizes,
             "format": np.array(FORMAT),
             "settings": np.array(json.dumps(settings, default=np.generic.item)),
         }
         with atomic_write(out) as temporary:
-            _save(temporary, arrays | about, report)
+            write_npz(temporary, arrays | about, _id_lookups(graph.node_ids), report)
     return {name: array.shape for name, array in arrays.items()}
 
 
@@ -163,14 +147,7 @@ def _check_output(out: Path, source: Path, is_file: bool) -> None:
                 )
 
 
-def _read_file(path: Path, options: dict[str, Any]) -> _Input:
-    graph = gk.read_graph(path, **options)
-    assert graph.node_ids is not None
-    sizes = np.array([graph.num_nodes]) if graph.graph_sizes is None else graph.graph_sizes
-    return _Input(graph, sizes, graph.node_ids)
-
-
-def _load_dataset(name: str | os.PathLike[str], options: dict[str, Any]) -> _Input:
+def _load_dataset(name: PathLike, options: dict[str, Any]) -> gk.Graph:
     if options:
         raise ValueError(
             f"`{next(iter(options))}=` applies to a graph file, but {name} is a data set, which is "
@@ -178,36 +155,17 @@ def _load_dataset(name: str | os.PathLike[str], options: dict[str, Any]) -> _Inp
         )
     source = find_source(name)
     (src, dst, sizes), ids = source.structure(), source.node_ids()
-    return _Input((src, dst), sizes, np.arange(sizes.sum()) if ids is None else ids)
+    graph = gk.as_graph((src, dst), int(sizes.sum()))
+    graph.node_ids, graph.graph_sizes = np.arange(graph.num_nodes) if ids is None else ids, sizes
+    return graph
 
 
-def _save(path: Path, arrays: Arrays, report: Callable[[float], None]) -> None:
-    """Write what `numpy.savez` would, a block at a time, turning rows into ids on the way."""
-    id_of_row = _id_lookup(arrays["node_ids"])
-    total, written = sum(array.size for array in arrays.values()), 0
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in arrays.items():
-            lookup = id_of_row if name in _NODE_REFERENCES else None
-            dtype = array.dtype if lookup is None else lookup.dtype
-            header = {"descr": dtype.str, "fortran_order": False, "shape": array.shape}
-            values = array.reshape(-1)
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                np.lib.format.write_array_header_1_0(file, header)
-                for start in range(0, len(values), _BLOCK_VALUES):
-                    block = np.ascontiguousarray(values[start : start + _BLOCK_VALUES])
-                    file.write(
-                        (block if lookup is None else lookup.take(block)).view(np.uint8).data
-                    )
-                    written += len(block)
-                    report(written / total)
-
-
-def _id_lookup(node_ids: np.ndarray) -> np.ndarray | None:
-    """The id of each row, then the mark for row -1; None if ids and rows are the same."""
+def _id_lookups(node_ids: np.ndarray) -> dict[str, np.ndarray]:
+    """For the arrays that name nodes: the id of each row, then the mark for row -1."""
     if node_ids.dtype.kind == "U":
-        return np.append(node_ids, "")
+        return dict.fromkeys(_NODE_REFERENCES, np.append(node_ids, ""))
     if np.array_equal(node_ids, np.arange(len(node_ids))):
-        return None
+        return {}
     ids = np.append(node_ids, -1)
     narrow = ids.astype(np.int32)
-    return narrow if np.array_equal(narrow, ids) else ids
+    return dict.fromkeys(_NODE_REFERENCES, narrow if np.array_equal(narrow, ids) else ids)

@@ -45,7 +45,9 @@ def precompute(
     device: Annotated[
         str, Option(help="cpu, cuda or cuda:N. cycles runs on the CPU only.")
     ] = "cpu",
-    threads: Annotated[int | None, Option(help="Default: every available core.")] = None,
+    threads: Annotated[
+        int | None, Option(help="Default: OMP_NUM_THREADS, or else every core.")
+    ] = None,
     header: Annotated[
         bool | None, Option(help="Edge lists: whether the first row names the columns.")
     ] = None,

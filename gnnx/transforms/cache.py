@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 
 from gnnx.files import atomic_write, cache_dir
+from gnnx.transforms.npz import write_npz
 
 # Raise this whenever the layout of an entry, or the meaning of a stored result, changes.
 FORMAT = 1
@@ -50,7 +51,7 @@ def cached(kind: str, key: Sequence[KeyPart], compute: Callable[[], Arrays]) -> 
             return arrays
         arrays = compute()
         with suppress(OSError), atomic_write(path) as temporary:
-            np.savez(temporary, **arrays)  # type: ignore[arg-type]
+            write_npz(temporary, arrays)
         return arrays
 
 
