@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 
 import gnnx_kernels as gk
@@ -119,7 +118,7 @@ def _read_file(path: Path) -> Edges:
     return Edges(*graph.edges(), np.asarray(sizes))
 
 
-def _read_ogb(folder: Path) -> Edges:
+def _read_folder(folder: Path) -> Edges:
     return Edges(*load_structure(folder))
 
 
@@ -128,20 +127,12 @@ def _read_planetoid(path: Path) -> Edges:
     return Edges(*PlanetoidFolder(path.parent, path.name.split(".")[1]).structure())
 
 
-def _read_tu(folder: Path) -> Edges:
-    def table(part: str) -> np.ndarray:
-        return pd.read_csv(min(folder.glob(f"*_{part}.txt*")), header=None).to_numpy() - 1
-
-    src, dst = table("A").T
-    return Edges(src, dst, np.bincount(table("graph_indicator").ravel()))
-
-
 def _stored(data: Path) -> Iterator[Source]:
     def source(name: str, path: Path, read: Callable[[Path], Edges]) -> Source:
         return Source(name, path.relative_to(data).as_posix(), partial(read, path))
 
     for raw in sorted(data.glob("ogb/*/raw")):
-        yield source(raw.parent.name.replace("_", "-"), raw.parent, _read_ogb)
+        yield source(raw.parent.name.replace("_", "-"), raw.parent, _read_folder)
     for path in sorted([*data.glob("graphs/[!.]*"), *data.glob("pgnn/email.txt")]):
         yield source(path.name.split(".")[0], path, _read_file)
     for path in sorted(data.glob("planetoid/ind.*.graph")):
@@ -149,7 +140,7 @@ def _stored(data: Path) -> Iterator[Source]:
     for path in sorted(data.glob("npz/*.npz")):
         yield source(f"{path.stem}-npz", path, _read_file)
     for path in sorted(data.glob("tu/*/*_A.txt*")):
-        yield source(path.parent.name, path.parent, _read_tu)
+        yield source(path.parent.name, path.parent, _read_folder)
     for path in sorted(data.glob("expressive/*/*.g6")):
         yield source(path.parent.name, path, _read_file)
 

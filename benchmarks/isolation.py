@@ -1,14 +1,17 @@
-"""Run a peer in a forked process, so that a hang, a crash or a huge allocation ends only it."""
+"""Run work in another process, so that a hang, a crash or a huge allocation ends only that."""
 
 import gc
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -35,6 +38,22 @@ class Outcome:
 def describe(error: BaseException) -> str:
     """An exception in one line."""
     return f"{type(error).__name__}: {error}".strip().splitlines()[0]
+
+
+def run_python(*arguments: str, **environment: str) -> str:
+    """Run a fresh interpreter at the repository's root and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise RuntimeError(f"a fresh process ended with code {done.returncode}: {last_line}")
+    return done.stdout
 
 
 def _serve(work: Callable[[], Iterable[Any]], pipe: Connection) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from benchmarks.tables import duration, size
 from gnnx.data import Dataset, Features, undirected
 from gnnx.data.splits import random_split
 from gnnx.names import known_name
@@ -53,16 +54,15 @@ def main(
     epochs: int = 1,
 ) -> None:
     """Train on a generated graph, and fail if the process took 8 GB or more, data included."""
-    size, settings = _RUNS[known_name(run, _RUNS, "run")]
+    own_nodes, settings = _RUNS[known_name(run, _RUNS, "run")]
     with tempfile.TemporaryDirectory() as folder:
-        data = planted_classes(nodes or size)
+        data = planted_classes(nodes or own_nodes)
         result = train(dataset=data, layers=2, epochs=epochs, out=Path(folder), **settings).result
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
-    print(
-        f"{data}. Test {result['metric']} {result['test']['mean']:.3f}, "
-        f"{result['seconds_per_epoch']:.1f} s an epoch, peak memory {peak / 1e9:.2f} GB."
-    )
+    print(f"{data}. Test {result['metric']} {result['test']['mean']:.3f}.")
+    epoch = duration(result["seconds_per_epoch"])
+    print(f"{data.num_nodes:,} nodes: {epoch} an epoch, and {size(peak)} for the whole process")
     raise typer.Exit(peak >= _MOST_BYTES)
 
 

@@ -1,12 +1,11 @@
 """``python -m benchmarks.planted``: can RWNN tell a planted motif from as many random edges?"""
 
-from pathlib import Path
-from typing import Annotated
-
 import numpy as np
 import typer
 from sklearn.ensemble import RandomForestClassifier
 
+from benchmarks.command import RUNS, Runs
+from benchmarks.tables import markdown_table
 from gnnx.data import Dataset, load_dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.data.planted import MOTIFS
@@ -24,21 +23,17 @@ def accuracy_from_counts(data: Dataset) -> float:
     return forest.score(counts[unseen], classes[unseen])
 
 
-def main(
-    runs: Annotated[Path, typer.Option(help="Finished runs here are kept.")] = Path(
-        "runs/reproduce"
-    ),
-) -> None:
+def main(runs: Runs = RUNS) -> None:
     """Print the accuracies. Each run's folder also gets its hidden graphs, drawn and as arrays."""
-    rows = ["| Motif | RWNN | Node and edge counts |", "|---|---|---|"]
+    rows = []
     for motif in MOTIFS:
         name = f"planted-{motif}"
         run = train("planted-rwnn", dataset=name, out=runs / name, resume=True)
         for suffix in ("png", "npz"):
             draw_hidden_graphs(run, run.folder / f"hidden-graphs.{suffix}")
         by_counts = accuracy_from_counts(load_dataset(name))
-        rows.append(f"| {motif} | {shown(run.result['test'], 2)} | {by_counts:.2f} |")
-    print("\n".join(rows).replace("+-", "±"))
+        rows.append([motif, shown(run.result["test"], 2), f"{by_counts:.2f}"])
+    print(markdown_table(["Motif", "RWNN", "Node and edge counts"], rows).replace("+-", "±"))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from rich.text import Text
 from benchmarks.jobs import JOBS
 from benchmarks.results import Results
 from benchmarks.studies import STUDIES
+from benchmarks.tables import duration, escaped, figure, markdown_table, size
 from benchmarks.verdicts import MET, MISSED, UNDECIDED, Record
 
 LEGEND = (
@@ -22,7 +23,6 @@ LEGEND = (
     "Memory is the peak above what the process held before the call. "
     "Compile is time spent compiling or loading compiled code, which no other figure includes."
 )
-_UNITS = (1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns")
 
 
 @dataclass
@@ -30,23 +30,6 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[str]]
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    scale, unit = next((pair for pair in _UNITS if abs(seconds) * pair[0] >= 1), _UNITS[-1])
-    return f"{_figure(seconds * scale)} {unit}"
-
-
-def size(count: int | None) -> str:
-    if count is None:
-        return ""
-    return f"{count / 1e9:.2f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 def timing(measurement: Record) -> str:
@@ -63,7 +46,7 @@ def ratio(speedup: Record | None) -> str:
     if speedup is None:
         return ""
     mark = ">" if speedup["lower_bound"] else "~" if speedup["scaled"] else ""
-    return f"{mark}{_figure(speedup['ratio'])}x"
+    return f"{mark}{figure(speedup['ratio'])}x"
 
 
 def _target(target: Record, fastest: Record | None = None) -> str:
@@ -111,10 +94,16 @@ def _cell(key: str, record: Record) -> str:
     if key.endswith("bytes"):
         return size(value)
     if key.endswith("ratio"):
-        return f"{_figure(value)}x"
+        return f"{figure(value)}x"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def study_table(name: str, records: list[Record]) -> Table:
+    study = STUDIES[name]
+    cells = [[_cell(key, record) for key in study.columns] for record in records]
+    return Table(study.title, list(study.columns.values()), cells)
 
 
 def _without_empty_columns(table: Table) -> Table:
@@ -132,10 +121,8 @@ def _tables(results: Results) -> Iterator[Table]:
     for job in JOBS.values():
         rows = [row for row in results.sections.get("peers", []) if row["job"] == job.name]
         yield _peer_table(f"{job.title} ({job.name})", rows)
-    for name, study in STUDIES.items():
-        records = results.sections.get(name, [])
-        cells = [[_cell(key, record) for key in study.columns] for record in records]
-        yield Table(study.title, list(study.columns.values()), cells)
+    for name in STUDIES:
+        yield study_table(name, results.sections.get(name, []))
 
 
 def tables(results: Results) -> list[Table]:
@@ -183,13 +170,13 @@ def _facts(results: Results) -> list[str]:
 
 
 def markdown(results: Results) -> str:
-    lines = ["# Benchmark results", "", *(f"- {fact}" for fact in _facts(results)), "", LEGEND]
+    def bullets(lines: list[str]) -> str:
+        return escaped("\n".join(f"- {line}" for line in lines))
+
+    parts = ["# Benchmark results", bullets(_facts(results)), escaped(LEGEND)]
     for table in tables(results):
-        lines += ["", f"## {table.title}", ""]
-        for row in [table.header, ["---"] * len(table.header), *table.rows]:
-            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |")
-    lines += ["", "## Summary", "", *(f"- {line}" for line in summary(results)), ""]
-    return "\n".join(lines).replace("~", r"\~")  # two tildes would strike text out
+        parts += [f"## {table.title}", markdown_table(table.header, table.rows)]
+    return "\n\n".join([*parts, "## Summary", bullets(summary(results))]) + "\n"
 
 
 def show(results: Results, console: Console) -> None:

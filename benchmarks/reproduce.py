@@ -1,17 +1,16 @@
 """``python -m benchmarks.reproduce [RECIPE...]``: rerun published results, and set ours beside."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from gnnx.files import atomic_write
+from benchmarks.command import RUNS, Page, Runs
+from benchmarks.tables import markdown_row, markdown_table, rewrite_block
 from gnnx.names import known_name
 from gnnx.recipes import published, recipe_names
 
-_HEADER = "| Result | Recipe | Published | gnnx | Runs | Target |\n|---|---|---|---|---|---|"
-_TABLE = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end -->)", re.DOTALL)
+_HEADER = ["Result", "Recipe", "Published", "gnnx", "Runs", "Target"]
 
 
 def recipes() -> dict[str, str]:
@@ -57,23 +56,17 @@ def table(results: dict[str, dict[str, Any]]) -> str:
         runs = f"{len(result['test']['runs'])}{' folds' if result['folds'] else ''}"
         if "reason" in claim:
             ours += f" [{reasons.setdefault(claim['reason'].strip(), len(reasons) + 1)}]"
-        rows.append(f"| {claim['result']} | `{name}` | {figure} | {ours} | {runs} | {verdict} |")
+        rows.append([claim["result"], f"`{name}`", figure, ours, runs, verdict])
     notes = [f"{number}. {reason}" for reason, number in reasons.items()]
-    return "\n".join([_HEADER, *sorted(rows), "", *notes, ""]).replace("+-", "±")
-
-
-def rewrite_table(page: Path, text: str) -> None:
-    rewritten = _TABLE.sub(lambda _: text, page.read_text(encoding="utf-8"))
-    with atomic_write(page) as path:
-        path.write_text(rewritten, encoding="utf-8")
+    return "\n".join(
+        [markdown_table(_HEADER, sorted(rows, key=markdown_row)), "", *notes, ""]
+    ).replace("+-", "±")
 
 
 def main(
     names: Annotated[list[str] | None, typer.Argument(help="Default: all of them.")] = None,
-    runs: Annotated[Path, typer.Option(help="Finished runs here are kept.")] = Path(
-        "runs/reproduce"
-    ),
-    page: Annotated[Path | None, typer.Option(help="The page whose table to rewrite.")] = None,
+    runs: Runs = RUNS,
+    page: Page = None,
 ) -> None:
     """Run the recipes that reproduce a published figure, and print both figures."""
     from gnnx.store import read_result
@@ -85,7 +78,7 @@ def main(
     text = table({name: read_result(runs / name) for name in chosen})
     print(text)
     if page:
-        rewrite_table(page, text)
+        rewrite_block(page, "table", text)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -18,6 +19,8 @@ FEWEST_RUNS = 3
 SLOW_SECONDS = 1.5  # a longer call of gnnx's may run only once
 VERY_SLOW_SECONDS = 10  # and one longer than this always does
 MUCH_MEMORY = 10**8
+
+Clock = Callable[[], float]
 
 
 @dataclass
@@ -48,6 +51,20 @@ class Measurement:
         return float((high - low) / 2 / middle)
 
 
+def _wall_seconds() -> float:
+    return time.perf_counter()
+
+
+def _processor_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def clock_of(cpu_time: bool) -> Clock:
+    """The wall clock, or the processor time of this process and of its children that have ended."""
+    return _processor_seconds if cpu_time else _wall_seconds
+
+
 def _status_bytes(key: str) -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(key))
@@ -66,38 +83,43 @@ def _reset_peak() -> int | None:
     return _status_bytes("VmRSS")
 
 
+def _peak_since(before: int | None) -> int | None:
+    return None if before is None else max(0, _status_bytes("VmHWM") - before)
+
+
 def peak_during(call: Callable[[], Any]) -> int | None:
     """How far a call raises the resident memory."""
     before = _reset_peak()
     call()
-    return None if before is None else max(0, _status_bytes("VmHWM") - before)
+    return _peak_since(before)
 
 
-def _clock(call: Callable[[], Any]) -> tuple[float, float, Any]:
+def _timed(call: Callable[[], Any], clock: Clock) -> tuple[float, float, Any]:
     """Seconds in all, seconds of them spent compiling or loading compiled code, and the result."""
     compiling: list[float] = []
     gc.disable()
     try:
         with event.install_timer("numba:compiler_lock", compiling.append):
-            start = time.perf_counter()
+            start = clock()
             result = call()
-            seconds = time.perf_counter() - start
+            seconds = clock() - start
     finally:
         gc.enable()
     return seconds, sum(compiling), result
 
 
-def time_once(name: str, call: Callable[[], Any]) -> tuple[Measurement, Any]:
+def time_once(
+    name: str, call: Callable[[], Any], clock: Clock = _wall_seconds
+) -> tuple[Measurement, Any]:
     """One run with its peak memory and result. A run that compiled is set apart and made again."""
     measurement = Measurement(name)
     for _ in range(2):
         result = None
         before = _reset_peak()
-        seconds, compiling, result = _clock(call)
+        seconds, compiling, result = _timed(call, clock)
         measurement.compile_seconds += compiling
         measurement.runs = [seconds - compiling]
-        if before is not None:
-            measurement.peak_bytes = max(0, _status_bytes("VmHWM") - before)
+        measurement.peak_bytes = _peak_since(before)
         # A long run is too dear to repeat, and taking the compiler's time off it is exact enough.
         if not compiling or seconds - compiling > VERY_SLOW_SECONDS:
             break
@@ -109,12 +131,18 @@ def _wants_another(runs: list[float], seconds: float, slow: float) -> bool:
     return len(runs) < MOST_RUNS and (sum(runs) < seconds or too_few)
 
 
-def add_runs(runs: list[float], call: Callable[[], Any], seconds: float, slow: float) -> Any:
+def add_runs(
+    runs: list[float],
+    call: Callable[[], Any],
+    seconds: float,
+    slow: float,
+    clock: Clock = _wall_seconds,
+) -> Any:
     """Repeat for about `seconds`, and to three runs unless slow. Return the last result."""
     result = None
     while _wants_another(runs, seconds, slow):
         result = None  # two results at once may not fit in memory
-        elapsed, _, result = _clock(call)
+        elapsed, _, result = _timed(call, clock)
         runs.append(elapsed)
     return result
 

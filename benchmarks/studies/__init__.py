@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from benchmarks.plan import Plan
-from benchmarks.studies import gpu, overhead, scaling, startup
+from benchmarks.studies import gpu, molecule, scaling, startup
 from benchmarks.verdicts import Record
 
 
@@ -34,7 +34,7 @@ STUDIES = {
     ),
     "molecule": Study(
         "One call on one molecule",
-        overhead.one_molecule,
+        molecule.one_molecule,
         {"job": "Job", "input": "Input", "gnnx": "Time", "targets": "Target"},
     ),
     "startup": Study(
@@ -46,29 +46,6 @@ STUDIES = {
             "other_shapes_seconds": "Then on other shapes",
             "cached_seconds": "Filled cache",
             "targets": "Target",
-        },
-    ),
-    "transforms": Study(
-        "DGL transforms beside their kernels",
-        overhead.transforms,
-        {
-            "job": "Job",
-            "graph": "Graph",
-            "kernel": "Kernel",
-            "gnnx": "Transform",
-            "extra_seconds": "Overhead",
-        },
-    ),
-    "precompute": Study(
-        "gnnx precompute beside its kernels",
-        overhead.precompute,
-        {
-            "job": "Job",
-            "graph": "Graph",
-            "kernel": "Kernel",
-            "gnnx": "With reading and writing",
-            "command_seconds": "Whole command",
-            "file_bytes": "File",
         },
     ),
     "growth": Study(

@@ -1,15 +1,13 @@
 """What a new process pays: the import, and each kernel's first call with and without a cache."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from benchmarks.isolation import run_python
 from benchmarks.plan import Plan
 from benchmarks.verdicts import Record, under
 
@@ -32,22 +30,6 @@ _ONE_JOB_A_KERNEL = (
     "ego",
     "cycles5",
 )
-
-
-def run_python(*arguments: str, **environment: str) -> str:
-    """Run a fresh interpreter at the repository's root and return what it printed."""
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        cwd=Path(__file__).parents[2],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    if done.returncode:
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        raise RuntimeError(f"a fresh process ended with code {done.returncode}: {last_line}")
-    return done.stdout
 
 
 def _printed(code: str, cache: str) -> Any:

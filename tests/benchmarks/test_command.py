@@ -89,14 +89,12 @@ def test_an_unknown_name_is_refused_with_the_choices(bench, option):
 def test_studies(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(scaling, "SIZES", (200, 400))
     monkeypatch.setattr(machine, "threads", lambda: 3)
-    done = bench("--kernel walks4 --section molecule,growth,threads,transforms,precompute")
+    done = bench("--kernel walks4 --section molecule,growth,threads")
     assert done.exit_code == 0, done.output
     sections = stored(tmp_path)["sections"]
     assert [r["targets"][0]["verdict"] != "undecided" for r in sections["molecule"]] == [True] * 2
     assert [(r["size"], r["checked"]) for r in sections["growth"]] == [(200, True), (400, True)]
     assert [r["threads"] for r in sections["threads"]] == [1, 2, 3]
-    assert [r["graph"] for r in sections["transforms"]] == ["one molecule", "ogbn-arxiv"]
-    assert sections["precompute"][0]["file_bytes"] > 5 * 4 * 8
 
 
 def test_startup_is_timed_in_fresh_processes(bench, tmp_path):
