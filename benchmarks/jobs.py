@@ -132,7 +132,7 @@ _JOBS = [
         "Ego networks of 3 hops",
         "ego_networks",
         _fixed(hops=3),
-        (subgraphs.DglEgoNetworks,),
+        (subgraphs.DglEgoNetworks, subgraphs.PygEgoNetworks),
         (Target(100, subgraphs.DglEgoNetworks, _MOLECULES),),
     ),
     Job(

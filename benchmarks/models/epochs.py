@@ -1,29 +1,21 @@
-"""Training steps beside the same model in DGL and in PyG, with the matrix products as the floor.
+"""Training steps beside the same model in DGL and in PyG, with the matrix products as the floor."""
 
-gnnx runs its own training loop. Every side cuts shuffled batches from the same graphs, and uses
-fused Adam.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.testing import assert_close
 
 from benchmarks.models.contest import Contest, Step, has_data
+from benchmarks.models.job import Job, cora_or_alike
 from benchmarks.models.usual import DglGIN, PygGCN, PygGIN, molecules
 from gnnx import ops
-from gnnx.data import Dataset, Features, load_dataset, undirected
-from gnnx.train.config import Config
-from gnnx.train.loop import _Trainer
-from gnnx.train.resolve import resolve
-from gnnx.train.tasks import make_task
+from gnnx.data import Dataset, load_dataset
 
 _STEPS = 8
 # Width, batch size, precision and the speed-up to reach.
@@ -33,38 +25,6 @@ _MOLECULE_JOBS = (
     (300, 32, "float32", 1.5),
     (300, 32, "bf16", 1.5),
 )
-
-
-class Job:
-    def __init__(self, recipe: str | None, data: Dataset, **settings: Any) -> None:
-        self.config: Config
-        self.config, self.data = resolve(recipe, settings | {"dataset": data})
-
-    @cached_property
-    def task(self) -> Any:
-        return make_task(self.data, self.config, False)
-
-    def gnnx(self) -> Step:
-        trainer = _Trainer(self.task, 0, None)
-
-        def run() -> None:
-            with ops.precision(self.config.precision):
-                trainer.train_epoch(lambda *progress: None)
-
-        return run
-
-    def trained(self, model: nn.Module, losses: Callable[[], Iterator[Tensor]]) -> Step:
-        """A pass over `losses`."""
-        rate, decay = self.config.lr, self.config.weight_decay
-        optimizer = torch.optim.Adam(model.parameters(), rate, weight_decay=decay, fused=True)
-
-        def run() -> None:
-            for loss in losses():
-                optimizer.zero_grad()
-                loss.backward()
-                optimizer.step()
-
-        return run
 
 
 class Molecules(Job):
@@ -175,17 +135,6 @@ class Citations(Job):
             assert_close(model(x, self.edges), ours(self.task.graphs.whole))
 
 
-def _like_cora() -> Dataset:
-    rng, nodes = np.random.default_rng(0), 2708
-    ends = rng.integers(0, nodes, (2, 5278))
-    src, dst, _ = undirected(ends[0], ends[1], nodes)
-    words = sparse.csr_array(rng.random((nodes, 1433)) < 0.0127, dtype=np.float32)
-    labels = rng.integers(0, 7, (nodes, 1)).astype(np.float32)
-    split = {"train": np.arange(140), "valid": np.arange(140, 640), "test": np.arange(640, 1640)}
-    known = {"node_features": Features(words), "labels": labels, "split": split}
-    return Dataset("random", "node", "acc", src, dst, np.array([nodes]), **known)  # type: ignore[arg-type]
-
-
 def contests() -> Iterator[Contest]:
     data = load_dataset("ogbg-molhiv" if has_data("ogb/ogbg_molhiv") else "rings")
     for width, batch_size, precision, speedup in _MOLECULE_JOBS:
@@ -200,14 +149,16 @@ def contests() -> Iterator[Contest]:
             speedup=speedup,
             units=_STEPS,
         )
-    data = load_dataset("cora") if has_data("planetoid/ind.cora.x") else _like_cora()
-    gcn = Citations(data)
+    gcn = Citations(cora_or_alike())
     yield Contest(
         "GCN step, width 16",
-        data.name,
+        gcn.data.name,
         gcn.gnnx,
-        peers={"PyG": partial(gcn.peer, dense=True)},
-        shown={"PyG with sparse input": partial(gcn.peer, dense=False)},
+        peers={
+            "PyG": partial(gcn.peer, dense=True),
+            "PyG with sparse input": partial(gcn.peer, dense=False),
+        },
         check=gcn.check,
         speedup=10,
+        against="PyG",
     )

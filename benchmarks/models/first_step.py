@@ -11,10 +11,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.isolation import run_python
 from benchmarks.models.contest import has_data
-from benchmarks.studies.startup import run_python
+from benchmarks.tables import duration
 
 _FOLDER, _SPEEDUP = "ogb/ogbg_molhiv", 5
+DATA = f"{_FOLDER}/RELEASE_v1.txt"  # without which ogb would ask to download the set
 
 _GNNX = """
 import os, sys
@@ -59,8 +61,8 @@ os._exit(0)
 """
 
 
-def _timed(code: str, *, compiled: bool = True) -> tuple[float, float]:
-    """Wall and processor seconds of a process that has a copy of the data, and empty caches."""
+def _timed(code: str, *, compiled: bool = True) -> float:
+    """The seconds of a process that has a copy of the data, and empty caches."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         raw = Path(os.environ["GNNX_DATA"], _FOLDER).expanduser()
@@ -74,24 +76,26 @@ def _timed(code: str, *, compiled: bool = True) -> tuple[float, float]:
         if not compiled:
             environment["NUMBA_CACHE_DIR"] = str(root / "numba")
         folder = root / ("run" if code == _GNNX else "ogb")
-        wall, processor = time.perf_counter(), sum(os.times()[2:4])
+        start = time.perf_counter()
         run_python("-c", code, str(folder), **environment)
-        return time.perf_counter() - wall, sum(os.times()[2:4]) - processor
+        return time.perf_counter() - start
+
+
+def measure() -> tuple[float, str]:
+    """gnnx's seconds to the first step, and a line on how they compare."""
+    _timed(_GNNX)  # compiles
+    theirs, ours, first = _timed(_PYG), _timed(_GNNX), _timed(_GNNX, compiled=False)
+    return ours, (
+        f"PyG takes {duration(theirs)} to the first step: {theirs / ours:.1f}x, where the target "
+        f"is {_SPEEDUP}x. The first run after installing also compiles, and takes {duration(first)}"
+    )
 
 
 def main() -> None:
-    if not has_data(f"{_FOLDER}/RELEASE_v1.txt"):
+    if not has_data(DATA):
         raise SystemExit(f"This needs {_FOLDER} under $GNNX_DATA, and downloads nothing.")
-    _timed(_GNNX)  # compiles
-    times = {
-        "PyG": _timed(_PYG),
-        "gnnx": _timed(_GNNX),
-        "gnnx, first run after installing": _timed(_GNNX, compiled=False),
-    }
-    print(f"| To the first step | Seconds | Processor seconds | Speed-up (target {_SPEEDUP}x) |")
-    print("|---" * 4 + "|")
-    for name, (wall, processor) in times.items():
-        print(f"| {name} | {wall:.1f} | {processor:.1f} | {times['PyG'][0] / wall:.1f}x |")
+    seconds, comparison = measure()
+    print(f"gnnx takes {duration(seconds)}. {comparison}.")
 
 
 if __name__ == "__main__":

@@ -1,21 +1,21 @@
-"""A training step of GRACE, beside the plain torch form: dense features and whole matrices."""
+"""A training step of GRACE, beside the plain torch form, which holds nodes x nodes matrices."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import psutil
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.models.contest import Contest, Step, has_data
-from gnnx.data import Dataset, Features, undirected
+from benchmarks.models.job import Job, cora_or_alike, with_values
+from benchmarks.tables import size
+from gnnx.data import Dataset
 from gnnx.ops import contrastive_loss
-from gnnx.robust.contrastive import ContrastiveTask, PretrainConfig
-from gnnx.robust.contrastive.config import settled
+from gnnx.robust.contrastive import PretrainConfig
 from gnnx.robust.contrastive.run import make_task
 from gnnx.train.resolve import resolve
 
@@ -40,103 +40,94 @@ class Plain(nn.Module):
             torch.stack([dst, src]), scale[src] * scale[dst], check_invariants=False
         ).coalesce()
         for layer in (self.first, self.second):
-            x = (adjacency @ functional.linear(x, layer.weight) + layer.bias).relu()
+            x = (adjacency @ (x @ layer.weight.T) + layer.bias).relu()
         return self.head(x)
 
 
 def plain_loss(first: Tensor, second: Tensor, temperature: float) -> Tensor:
-    def one_way(own: Tensor, other: Tensor) -> Tensor:
-        within, between = (own @ own.T / temperature).exp(), (own @ other.T / temperature).exp()
-        return -(between.diag() / (within.sum(1) + between.sum(1) - within.diag())).log().mean()
+    def one_way(own: Tensor, between: Tensor, positive: Tensor) -> Tensor:
+        within = (own / temperature @ own.T).exp()
+        return -(positive / (within.sum(1) + between - within.diag())).log().mean()
 
     first, second = functional.normalize(first), functional.normalize(second)
-    return (one_way(first, second) + one_way(second, first)) / 2
+    across = (first / temperature @ second.T).exp()  # once, where GRACE's authors make it twice
+    positive = across.diag()
+    return (one_way(first, across.sum(1), positive) + one_way(second, across.sum(0), positive)) / 2
 
 
-def _dense(task: ContrastiveTask) -> Tensor:
-    assert task.dataset.node_features
-    return functional.normalize(torch.from_numpy(task.dataset.node_features.values.toarray()), p=1)
+class Steps(Job):
+    def __init__(self, data: Dataset | str) -> None:
+        self.config: PretrainConfig
+        self.config, self.data = resolve(None, {"dataset": data}, PretrainConfig)
+        assert self.config.steps_per_epoch(self.data.num_nodes) == 1
 
+    @cached_property
+    def task(self) -> Any:
+        return make_task(self.data, self.config)
 
-def _step(module: nn.Module, config: PretrainConfig, loss: Step) -> Step:
-    optimizer = torch.optim.Adam(
-        module.parameters(), config.lr, weight_decay=config.weight_decay, fused=True
-    )
+    @cached_property
+    def dense(self) -> Tensor:
+        assert self.data.node_features
+        return functional.normalize(torch.from_numpy(self.data.node_features.values.toarray()), p=1)
 
-    def step() -> None:
-        loss().backward()
-        optimizer.step()
-        optimizer.zero_grad()
+    def plain(self, is_sparse: bool) -> Step:
+        config, data = self.config, self.data
+        needed = _PLAIN_MATRICES * 4 * data.num_nodes**2
+        if needed > psutil.virtual_memory().available:
+            raise MemoryError(f"it needs {size(needed)}")
+        x = self.dense.to_sparse_csr() if is_sparse else self.dense
+        edges = torch.from_numpy(np.stack([data.src, data.dst])).long()
+        model = Plain(x.shape[1], config)
 
-    return step
+        def view(feature_drop: float, edge_drop: float) -> Tensor:
+            kept = torch.rand(x.shape[1]) >= feature_drop
+            masked = with_values(x, x.values() * kept[x.col_indices()]) if is_sparse else x * kept
+            return model(masked, edges[:, torch.rand(len(edges.T)) >= edge_drop])
 
+        def losses() -> Iterator[Tensor]:
+            first, second = map(view, config.feature_drop, config.edge_drop)
+            yield plain_loss(first, second, config.temperature)
 
-def _ours(task: ContrastiveTask) -> Step:
-    network, rng = task.new_network(), np.random.default_rng(0)
-    return _step(network, task.config, lambda: next(task.losses(network, rng)))
+        return self.trained(model, losses)
 
+    def check(self) -> None:
+        """From the same weights and views, both give one loss and one gradient."""
+        task = self.task
+        network = task.new_network()
+        x, anchors, temperature = self.dense, np.arange(_CHECKED_NODES), task.config.temperature
+        plain, table = Plain(x.shape[1], task.config), network.encoder.encoder.embed.weight
+        first, second = network.encoder.stack.layers
+        weights = [
+            table.T,
+            first.bias,
+            second.linear.weight,
+            second.bias,
+            *network.head.parameters(),
+        ]
+        for theirs, ours in zip(plain.parameters(), weights, strict=True):
+            theirs.detach().copy_(ours.detach())
+        rows, plain_rows = [], []
+        for view in task.views.draw(network, anchors, np.random.default_rng(0)):
+            features: Any = view.node_features
+            kept = np.bincount(features.entries.src, features.values, x.shape[1]) > 0
+            rows.append(network.project(view, anchors))
+            edges = torch.stack(view.graph.edges()).long()
+            plain_rows.append(plain(x * torch.from_numpy(kept), edges)[anchors])
+        loss = contrastive_loss(rows[0], rows[1], temperature)
+        expected = plain_loss(plain_rows[0], plain_rows[1], temperature)
+        torch.testing.assert_close(loss, expected)
+        gradient, wanted = torch.autograd.grad(loss + expected, [table, plain.first.weight])
+        assert (gradient.T - wanted).norm() < 0.01 * wanted.norm()
 
-def _plain(task: ContrastiveTask) -> Step:
-    config, x = task.config, _dense(task)
-    edges = torch.from_numpy(np.stack([task.dataset.src, task.dataset.dst])).long()
-    model = Plain(x.shape[1], config)
-
-    def loss() -> Tensor:
-        first, second = (
-            model(x * (torch.rand(x.shape[1]) >= mask), edges[:, torch.rand(len(edges.T)) >= drop])
-            for mask, drop in zip(config.feature_drop, config.edge_drop, strict=True)
-        )
-        return plain_loss(first, second, config.temperature)
-
-    return _step(model, config, loss)
-
-
-def _check(task: ContrastiveTask) -> None:
-    """From the same weights and views, both give one loss and one gradient."""
-    network: Any = task.new_network()
-    x, anchors, temperature = _dense(task), np.arange(_CHECKED_NODES), task.config.temperature
-    plain, table = Plain(x.shape[1], task.config), network.encoder.encoder.embed.weight
-    first, second = network.encoder.stack.layers
-    weights = [table.T, first.bias, second.linear.weight, second.bias, *network.head.parameters()]
-    for theirs, ours in zip(plain.parameters(), weights, strict=True):
-        theirs.detach().copy_(ours.detach())
-    rows, plain_rows = [], []
-    for view in task.views.draw(network, anchors, np.random.default_rng(0)):
-        features: Any = view.node_features
-        kept = np.bincount(features.entries.src, features.values, x.shape[1]) > 0
-        rows.append(network.project(view, anchors))
-        edges = torch.stack(view.graph.edges()).long()
-        plain_rows.append(plain(x * torch.from_numpy(kept), edges)[anchors])
-    loss = contrastive_loss(rows[0], rows[1], temperature)
-    expected = plain_loss(plain_rows[0], plain_rows[1], temperature)
-    torch.testing.assert_close(loss, expected)
-    gradient, wanted = torch.autograd.grad(loss + expected, [table, plain.first.weight])
-    assert (gradient.T - wanted).norm() < 0.01 * wanted.norm()
-
-
-def _of_coras_size() -> Dataset:
-    rng, nodes = np.random.default_rng(0), 2708
-    src, dst, _ = undirected(rng.integers(nodes, size=5278), rng.integers(nodes, size=5278), nodes)
-    words = sparse.csr_array(rng.random((nodes, 1433)) < 0.0127, dtype=np.float32)
-    return Dataset("generated", "node", "acc", src, dst, np.array([nodes]), Features(words))
-
-
-def _contest(dataset: Any) -> Contest:
-    config, data = resolve(None, {"dataset": dataset}, kind=PretrainConfig)
-    task = make_task(data, settled(config, data))
-    assert task.steps_per_epoch == 1
-    fits = _PLAIN_MATRICES * 4 * data.num_nodes**2 < psutil.virtual_memory().available
-    return Contest(
-        "GRACE step",
-        data.name,
-        gnnx=lambda: _ours(task),
-        peers={"plain torch": lambda: _plain(task)} if fits else {},
-        check=lambda: _check(task),
-        speedup=2,
-    )
+    def contest(self, sparse_too: bool = False, most_bytes: float | None = None) -> Contest:
+        peers = {"plain torch": partial(self.plain, False)}
+        if sparse_too:
+            peers["the same with sparse input"] = partial(self.plain, True)
+        targets: dict[str, Any] = {"speedup": 2, "most_bytes": most_bytes}
+        return Contest("GRACE step", self.data.name, self.gnnx, peers, check=self.check, **targets)
 
 
 def contests() -> Iterator[Contest]:
-    yield _contest("cora" if has_data("planetoid/ind.cora.graph") else _of_coras_size())
-    if has_data("planetoid/ind.pubmed.graph"):
-        yield replace(_contest("pubmed"), most_bytes=1e9)
+    yield Steps(cora_or_alike()).contest(sparse_too=True)
+    if has_data("planetoid/ind.pubmed.graph"):  # there the loss is nearly all of the peer's time
+        yield Steps("pubmed").contest(most_bytes=1e9)

@@ -9,11 +9,9 @@ from torch.nn import functional
 
 import gnnx_kernels as gk
 from benchmarks.models.contest import Contest, Step
-from benchmarks.models.rwnn import descend
+from benchmarks.models.job import Job
 from gnnx.dgl_compat import dgl
 from gnnx.train.config import Config
-from gnnx.train.resolve import resolve
-from gnnx.train.tasks import Task, make_task
 
 
 class EgoGCN(nn.Module):
@@ -41,26 +39,21 @@ class EgoGCN(nn.Module):
         return self.head(x[roots])
 
 
-class Epochs:
+class Epochs(Job):
     """The peer's copies are cut once and untimed. gnnx cuts its own at every step."""
 
     def __init__(self, dataset: str, width: int, batch_size: int) -> None:
-        self.settings = {"dataset": dataset, "width": width, "batch_size": batch_size}
-
-    @cached_property
-    def task(self) -> Task:
-        config, dataset = resolve("clustering-idgnn-gcn", self.settings, kind=Config)
-        return make_task(dataset, config, False)
+        super().__init__("clustering-idgnn-gcn", dataset, width=width, batch_size=batch_size)
 
     @cached_property
     def examples(self) -> list[tuple[dgl.DGLGraph, Tensor]]:
         """Each training graph's copies, with their loops, and its nodes' labels."""
-        data, examples = self.task.dataset, []
+        data, examples = self.data, []
         assert data.labels is not None
         graph = gk.as_graph((data.src, data.dst))
         scale = torch.from_numpy((np.bincount(data.src) + 1.0) ** -0.5).float()
         for nodes in data.split["train"].reshape(-1, data.graph_sizes[0]):
-            egos = gk.ego_networks(graph, self.task.config.layers, nodes)
+            egos = gk.ego_networks(graph, self.config.layers, nodes)
             copies = dgl.add_self_loop(dgl.graph((egos.src, egos.dst)))
             copies.ndata["kind"] = torch.zeros(len(egos.hop), dtype=torch.int64)
             copies.ndata["scale"] = scale[egos.node_ids, None]
@@ -68,26 +61,22 @@ class Epochs:
             examples.append((copies, torch.from_numpy(data.labels[nodes, 0]).long()))
         return examples
 
-    def gnnx(self) -> Step:
-        network, rng = self.task.new_network(), np.random.default_rng(0)
-        optimizer = torch.optim.Adam(network.parameters(), self.task.config.lr, fused=True)
-        return lambda: descend(optimizer, self.task.losses(network, rng))
-
     def plain(self) -> Step:
-        config = self.task.config
+        config = self.config
         network = EgoGCN(config, self.task.outputs)
-        optimizer = torch.optim.Adam(network.parameters(), config.lr, fused=True)
         loader = dgl.dataloading.GraphDataLoader(
             self.examples, batch_size=config.batch_size, shuffle=True
         )
-        return lambda: descend(
-            optimizer,
-            (functional.cross_entropy(network(each), labels.ravel()) for each, labels in loader),
+        return self.trained(
+            network,
+            lambda: (
+                functional.cross_entropy(network(each), labels.ravel()) for each, labels in loader
+            ),
         )
 
     def check(self) -> None:
         """With the same weights, both give the same outputs. Their batch statistics differ."""
-        ours, peer = self.task.new_network(), EgoGCN(self.task.config, self.task.outputs)
+        ours, peer = self.task.new_network(), EgoGCN(self.config, self.task.outputs)
         weights = ours.state_dict()
         same = {name: weights[name] for name in peer.state_dict() if name in weights}
         same["embed.weight"] = weights["encoder.embed.table"]
@@ -95,12 +84,13 @@ class Epochs:
             same[f"convs.{index}.weight"] = weights[f"stack.layers.{index}.linear.weight"].T
         peer.load_state_dict(same, strict=False)
         copies, labels = self.examples[0]
-        nodes = self.task.dataset.split["train"][: len(labels)]
+        nodes = self.data.split["train"][: len(labels)]
         outputs = ours.eval().predict_nodes(self.task.graphs.whole, nodes)
         torch.testing.assert_close(outputs, peer.eval()(copies))
 
     def contest(self, speedup: float | None = None) -> Contest:
-        data = "{dataset}, width {width}, {batch_size} graphs a step".format_map(self.settings)
+        config = self.config
+        data = f"{self.data.name}, width {config.width}, {config.batch_size} graphs a step"
         peers = {"DGL on K-hop copies": self.plain}
         return Contest(
             "ID-GNN-Full epoch", data, self.gnnx, peers, check=self.check, speedup=speedup

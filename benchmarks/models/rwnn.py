@@ -1,6 +1,5 @@
 """An RWNN epoch, beside the Kronecker form of the paper written in plain DGL and torch."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.models.contest import Contest, Step, has_data
+from benchmarks.models.job import Job
 from gnnx.dgl_compat import dgl
-from gnnx.train.adam import Adam
 from gnnx.train.config import Config
-from gnnx.train.resolve import resolve
-from gnnx.train.tasks import Task, make_task
 
 _RECIPES = {"MUTAG": "mutag-rwnn", "PROTEINS": "proteins-rwnn", "IMDB-BINARY": "imdb-b-rwnn"}
 # The Kronecker form's cost grows with the hidden graphs, and the moment form's hardly does.
-_SIZES = {
+_SIZES: dict[str, dict[str, int]] = {
     "as in the recipe": {},
     "10 hidden nodes and P = 3": {"hidden_nodes": 10, "walk_steps": 3},
 }
@@ -61,21 +58,11 @@ class KroneckerRWNN(nn.Module):
         return self.head(out / sizes[:, None] if self.config.normalize_walks else out)
 
 
-class Epochs:
-    """Both sides take the same training graphs, sizes, batch size and fused Adam."""
-
-    def __init__(self, recipe: str, settings: dict) -> None:
-        self.recipe, self.settings = recipe, settings
-
-    @cached_property
-    def task(self) -> Task:
-        config, dataset = resolve(self.recipe, self.settings, kind=Config)
-        return make_task(dataset, config, False)
-
+class Epochs(Job):
     @cached_property
     def examples(self) -> list[tuple[dgl.DGLGraph, int]]:
         """The training graphs as DGL's data sets hold them: one-hot labels, or else the degree."""
-        data, inputs = self.task.dataset, self.task.graphs.whole
+        data, inputs = self.data, self.task.graphs.whole
         assert data.labels is not None
         union = dgl.graph(
             (data.src.astype(np.int64), data.dst.astype(np.int64)), num_nodes=data.num_nodes
@@ -92,27 +79,15 @@ class Epochs:
 
     def peer(self) -> KroneckerRWNN:
         columns = self.examples[0][0].ndata["x"].shape[1]
-        return KroneckerRWNN(self.task.config, columns, self.task.outputs)
-
-    def gnnx(self) -> Step:
-        network, rng = self.task.new_network(), np.random.default_rng(0)
-        optimizer = Adam(network.parameters())
-
-        def epoch() -> None:
-            for loss in self.task.losses(network, rng):
-                loss.backward()
-                optimizer.step(self.task.config.lr)
-
-        return epoch
+        return KroneckerRWNN(self.config, columns, self.task.outputs)
 
     def kronecker(self, reshuffle: bool = True) -> Step:
-        network, size = self.peer(), self.task.config.batch_size
-        optimizer = torch.optim.Adam(network.parameters(), self.task.config.lr, fused=True)
+        network, size = self.peer(), self.config.batch_size
         loader = dgl.dataloading.GraphDataLoader(self.examples, batch_size=size, shuffle=True)
         batches = loader if reshuffle else list(loader)
-        return lambda: descend(
-            optimizer,
-            (functional.cross_entropy(network(graph), labels) for graph, labels in batches),
+        return self.trained(
+            network,
+            lambda: (functional.cross_entropy(network(graph), labels) for graph, labels in batches),
         )
 
     def check(self) -> None:
@@ -130,14 +105,14 @@ class Epochs:
         peer.load_state_dict(same, strict=False)
         ours.get_submodule("head").eval()
         peer.head[3].eval()
-        outputs = ours(self.task.graphs.batch(self.task.dataset.split["train"][:64]))
+        outputs = ours(self.task.graphs.batch(self.data.split["train"][:64]))
         expected = peer(dgl.batch([graph for graph, _ in self.examples[:64]]))
         torch.testing.assert_close(outputs, expected, rtol=1e-3, atol=1e-3)
 
-    def contest(self, name: str, data: str) -> Contest:
+    def contest(self, name: str) -> Contest:
         return Contest(
             name,
-            data,
+            self.data.name,
             self.gnnx,
             peers={"Kronecker form": self.kronecker},
             shown={"the same on batches made once": lambda: self.kronecker(reshuffle=False)},
@@ -146,22 +121,15 @@ class Epochs:
         )
 
 
-def descend(optimizer: torch.optim.Optimizer, losses: Iterable[Tensor]) -> None:
-    for loss in losses:
-        loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
-
-
 def contests() -> list[Contest]:
     recipes = {name: recipe for name, recipe in _RECIPES.items() if has_data(f"tu/{name}")}
     recipes = recipes or {"planted-grid": "planted-rwnn"}
     chosen = [
-        Epochs(recipe, {"dataset": data} | settings).contest(f"RWNN epoch, {size}", data)
+        Epochs(recipe, data, **settings).contest(f"RWNN epoch, {size}")
         for data, recipe in recipes.items()
         for size, settings in _SIZES.items()
     ]
     if has_data("tu/DD"):  # graphs seven times as large, on which a step's fixed cost is small
-        large = Epochs("proteins-rwnn", {"dataset": "DD"})
-        chosen.append(large.contest("RWNN epoch, as in the PROTEINS recipe", "DD"))
+        large = Epochs("proteins-rwnn", "DD")
+        chosen.append(large.contest("RWNN epoch, as in the PROTEINS recipe"))
     return chosen

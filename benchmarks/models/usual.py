@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from benchmarks.models.job import with_values
 from gnnx.data import Dataset
 from gnnx.data.dataset import offsets_of
 from gnnx.dgl_compat import dgl
@@ -107,10 +108,7 @@ class PygGCN(nn.Module):
 
     def forward(self, x: Tensor, edges: Tensor) -> Tensor:
         if x.is_sparse_csr:
-            values = functional.dropout(x.values(), 0.5, self.training)
-            x = torch.sparse_csr_tensor(
-                x.crow_indices(), x.col_indices(), values, x.shape, check_invariants=False
-            )
+            x = with_values(x, functional.dropout(x.values(), 0.5, self.training))
         else:
             x = functional.dropout(x, 0.5, self.training)
         x = functional.dropout(self.first(x, edges).relu(), 0.5, self.training)

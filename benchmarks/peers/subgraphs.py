@@ -1,5 +1,6 @@
 """Peers of `ego_networks` and `cycle_counts`."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -10,31 +11,36 @@ from benchmarks.peers.blocks import ByBlocks, row_dots
 from benchmarks.peers.formats import networkx_graph
 
 
-class DglEgoNetworks(Peer):
+class _EgoPeer(Peer):
     """One call for each root, on the root's own graph, which is faster than on the union."""
 
-    name = "DGL khop_in_subgraph"
-    needs = ("gnnx.dgl_compat",)
     unit = "roots"
     fewest = 8
+
+    @abstractmethod
+    def convert(self, edge_index: np.ndarray, num_nodes: int) -> Any:
+        """One graph in the library's own form."""
+
+    @abstractmethod
+    def cut(self, member: Any, root: int) -> Any:
+        """The ego network in the library's own form."""
+
+    @abstractmethod
+    def arrays(self, network: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes of an ego network, and its edge index in positions among them."""
 
     def costs(self) -> np.ndarray:
         return self.graph.walks_from(self.arguments["hops"])
 
     def bind(self, sample: np.ndarray) -> Call:
-        from gnnx.dgl_compat import dgl
-
         graph, owners = self.graph, self.graph.graph_of(sample)
         members = {
-            index: dgl.graph(tuple(graph.member_edges(index)), num_nodes=graph.graph_sizes[index])
+            index: self.convert(graph.member_edges(index), int(graph.graph_sizes[index]))
             for index in np.unique(owners)
         }
-        for member in members.values():
-            member.create_formats_()
         roots = (sample - graph.offsets[owners]).tolist()
         calls = [(members[owner], root) for owner, root in zip(owners, roots, strict=True)]
-        hops = self.arguments["hops"]
-        return lambda: [dgl.khop_in_subgraph(member, root, hops)[0] for member, root in calls]
+        return lambda: [self.cut(member, root) for member, root in calls]
 
     def comparisons(self, ours: Any, theirs: Any, sample: np.ndarray) -> Comparisons:
         size = np.int64(self.graph.num_nodes)
@@ -45,12 +51,55 @@ class DglEgoNetworks(Peer):
         groups = np.split(edges, np.searchsorted(ours.src[edges], ours.offsets[sample[1:]]))
         firsts = self.graph.offsets[self.graph.graph_of(sample)]
         for root, first, group, network in zip(sample, firsts, groups, theirs, strict=True):
-            nodes = first + network.ndata["_ID"].numpy()
+            nodes, ends = self.arrays(network)
+            nodes = first + nodes
             mine = ours.node_ids[ours.offsets[root] : ours.offsets[root + 1]]
             yield f"nodes around {root}", np.sort(mine), np.sort(nodes)
-            src, dst = (nodes[end.numpy()] for end in network.edges())
+            src, dst = nodes[ends]
             mine = size * ours.node_ids[ours.src[group]] + ours.node_ids[ours.dst[group]]
             yield f"edges around {root}", np.sort(mine), np.sort(size * src + dst)
+
+
+class DglEgoNetworks(_EgoPeer):
+    name = "DGL khop_in_subgraph"
+    needs = ("gnnx.dgl_compat",)
+
+    def prepare(self) -> None:
+        from gnnx.dgl_compat import dgl
+
+        self.dgl = dgl
+
+    def convert(self, edge_index: np.ndarray, num_nodes: int) -> Any:
+        member = self.dgl.graph(tuple(edge_index), num_nodes=num_nodes)
+        member.create_formats_()
+        return member
+
+    def cut(self, member: Any, root: int) -> Any:
+        return self.dgl.khop_in_subgraph(member, root, self.arguments["hops"])[0]
+
+    def arrays(self, network: Any) -> tuple[np.ndarray, np.ndarray]:
+        return network.ndata["_ID"].numpy(), np.stack(network.edges())
+
+
+class PygEgoNetworks(_EgoPeer):
+    name = "PyG k_hop_subgraph"
+    needs = ("torch_geometric",)
+
+    def prepare(self) -> None:
+        from torch_geometric.utils import k_hop_subgraph
+
+        self.k_hop_subgraph = k_hop_subgraph
+
+    def convert(self, edge_index: np.ndarray, num_nodes: int) -> Any:
+        import torch
+
+        return {"edge_index": torch.from_numpy(edge_index), "num_nodes": num_nodes}
+
+    def cut(self, member: Any, root: int) -> Any:
+        return self.k_hop_subgraph(root, self.arguments["hops"], relabel_nodes=True, **member)[:2]
+
+    def arrays(self, network: Any) -> tuple[np.ndarray, np.ndarray]:
+        return network[0].numpy(), network[1].numpy()
 
 
 class SimpleCycles(GraphAtATime):

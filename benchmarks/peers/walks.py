@@ -10,12 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from benchmarks.graphs import BenchGraph
-from benchmarks.peers.base import (
-    Call,
-    Comparisons,
-    GraphAtATime,
-    Peer,
-)
+from benchmarks.peers.base import Call, Comparisons, GraphAtATime, Peer
 from benchmarks.peers.blocks import ByBlocks, row_dots, row_sums
 from benchmarks.peers.formats import graphblas_matrix
 
