@@ -144,7 +144,7 @@ def attack_pretrained(run: Run, sample: Sample) -> Call:
 
 
 def comparison(sample: Sample) -> Call:
-    options = {"num_targets": sample.counts["targets"], "budget": sample.counts["flips"]}
+    options: Settings = {"num_targets": sample.counts["targets"], "budget": sample.counts["flips"]}
     return partial(compare_robustness, {"gcn": _finished(sample)}, **options)
 
 
