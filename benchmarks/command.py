@@ -23,10 +23,13 @@ def is_wanted(name: str, only: list[str] | None) -> bool:
     return any(text.lower() in name.lower() for text in only or [""])
 
 
-def save_records(out: Path | None, records: list[dict[str, Any]], cpu_time: bool = False) -> None:
+def save_records(
+    out: Path | None, records: list[dict[str, Any]], *, is_whole: bool, cpu_time: bool = False
+) -> None:
+    """`is_whole` is false for a run that is filtered or not yet finished."""
     if out is None:
         return
     out.parent.mkdir(parents=True, exist_ok=True)
-    facts = {"format": 1, "machine": machine.describe(), "cpu_time": cpu_time, "records": records}
+    facts = {"format": 1, "machine": machine.describe(), "whole": is_whole, "cpu_time": cpu_time}
     with atomic_write(out) as path:
-        path.write_text(json.dumps(facts, indent=2))
+        path.write_text(json.dumps(facts | {"records": records}, indent=2))

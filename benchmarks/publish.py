@@ -30,6 +30,8 @@ def _blocks(folder: Path) -> Iterator[tuple[str, str]]:
     for name, render in _FROM_RECORDS.items():
         if (path := folder / f"{name}.json").exists():
             stored = json.loads(path.read_text())
+            if not stored["whole"]:
+                raise typer.BadParameter(f"{path} is of a filtered or unfinished run: run it all.")
             if stored["cpu_time"]:
                 raise typer.BadParameter(f"{path} has processor times: run without --cpu-time.")
             yield name, render(stored["records"])

@@ -64,7 +64,7 @@ def main(out: Out = None) -> None:
     for command, seconds, also in _rows():
         records.append({"command": command, "seconds": seconds, "also": also})
         print(markdown_row(cells(records[-1])), flush=True)
-        save_records(out, records)
+    save_records(out, records, is_whole=True)
 
 
 if __name__ == "__main__":

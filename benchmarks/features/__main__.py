@@ -124,7 +124,7 @@ def main(
         os.environ["GNNX_CACHE"] = scratch
         for record in measure(chosen, cache(partial(Sample, scratch=Path(scratch))), edges, clock):
             keep(record)
-    save_records(out, records, cpu_time)
+    save_records(out, records, is_whole=not only, cpu_time=cpu_time)
     if any(flag.startswith("FAILED") for record in records for flag in record["flags"]):
         raise typer.Exit(1)
 

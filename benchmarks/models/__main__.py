@@ -29,7 +29,8 @@ def main(
         # A process for each, so that none inherits another's heap or patched imports.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             records += process.submit(run_module, module, only, seconds, cpu_time).result()
-        save_records(out, records, cpu_time)
+        is_whole = not (modules or only) and module == chosen[-1]
+        save_records(out, records, is_whole=is_whole, cpu_time=cpu_time)
 
 
 if __name__ == "__main__":

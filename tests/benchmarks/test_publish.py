@@ -49,9 +49,11 @@ def test_unfinished_runs_and_processor_times_are_not_published(tmp_path, page):
     with pytest.raises(typer.BadParameter, match="cut short"):
         publish.main(tmp_path, page)
     store_kernels(tmp_path)
-    (tmp_path / "models.json").write_text(json.dumps({"cpu_time": True, "records": []}))
-    with pytest.raises(typer.BadParameter, match="processor times"):
-        publish.main(tmp_path, page)
+    for whole, cpu_time, reason in (True, True, "processor times"), (False, False, "filtered"):
+        stored = {"whole": whole, "cpu_time": cpu_time, "records": []}
+        (tmp_path / "models.json").write_text(json.dumps(stored))
+        with pytest.raises(typer.BadParameter, match=reason):
+            publish.main(tmp_path, page)
     assert page.read_text() == before
 
 
