@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from gnnx import store
 from gnnx.files import PathLike
+from gnnx.plots import figure
 from gnnx.scores import merit, shown
 
 if TYPE_CHECKING:
@@ -86,8 +87,6 @@ def draw_curves(folders: PathLike | Sequence[PathLike], path: PathLike) -> bool:
     Returns whether any of the runs has such a history. If none has, nothing is written.
     """
     import pandas as pd
-
-    from gnnx.plots import figure  # Matplotlib is slow to import
 
     results = {name: each for name, each in _read(folders).items() if any(each.get("history", ()))}
     if not results:

@@ -127,6 +127,8 @@ def write_result(folder: Path, facts: dict[str, Any], name: str = RESULT) -> dic
 
 def read_result(folder: Path) -> dict[str, Any]:
     path = folder / RESULT
+    if not folder.is_dir():
+        raise FileNotFoundError(f"There is no folder {folder}: give the folder of a run.")
     if not path.is_file():
         if (folder / RECIPE).is_file():
             raise FileNotFoundError(f"The run in {folder} is not finished: --resume it first.")

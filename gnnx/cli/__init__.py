@@ -10,6 +10,7 @@ from gnnx.cli.attack import attack
 from gnnx.cli.draw import draw
 from gnnx.cli.expressiveness import expressiveness
 from gnnx.cli.names import names
+from gnnx.cli.options import Command
 from gnnx.cli.precompute import precompute
 from gnnx.cli.predict import predict
 from gnnx.cli.pretrain import pretrain
@@ -34,7 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (train, predict, precompute, pretrain, attack, expressiveness, sweep, report, draw):
-    app.command()(command)
+    app.command(cls=Command)(command)
 app.command("list")(names)
 
 

@@ -11,15 +11,15 @@ from gnnx.cli.start import importing
 
 def predict(
     run: Annotated[Path, Argument(metavar="RUN_DIR", help="The folder of a finished run.")],
-    data: Annotated[
-        str,
-        Argument(
-            metavar="INPUT",
-            help="What --dataset takes, with or without labels. For a link or pair run, also a "
-            "table with the columns src_id and dst_id.",
-        ),
-    ],
     out: Annotated[Path, option("FILE.csv", "Where to write a row for each row of the input.")],
+    data: Annotated[
+        Text,
+        Argument(
+            metavar="[INPUT]",
+            help="What --dataset takes, with or without labels. For a link or pair run, also a "
+            "table with the columns src_id and dst_id. Default: the run's own data set.",
+        ),
+    ] = None,
     graph: Annotated[
         Text, option("NAME_OR_PATH", "The graph that the pairs lie in. Default: the run's own.")
     ] = None,

@@ -1,11 +1,12 @@
 """Recipes: YAML files of training settings."""
 
-import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from gnnx.files import PathLike
 from gnnx.names import known_name
 
 _FOLDER = Path(__file__).parent
@@ -17,7 +18,7 @@ def recipe_names(group: str = "") -> list[str]:
     return sorted(path.stem for path in (_FOLDER / group).glob("*.yaml") if path.name != _DEFAULTS)
 
 
-def read_recipe(name_or_path: str | os.PathLike[str], group: str = "") -> dict[str, Any]:
+def read_recipe(name_or_path: PathLike, group: str = "") -> dict[str, Any]:
     """Return the settings in a YAML file, or in a built-in recipe.
 
     >>> read_recipe("molhiv-graphsnn")["virtual_node"]
@@ -31,7 +32,7 @@ def published(name: str, group: str = "") -> dict[str, Any] | None:
     return _read(name, group).get("published")
 
 
-def _read(name_or_path: str | os.PathLike[str], group: str) -> dict[str, Any]:
+def _read(name_or_path: PathLike, group: str) -> dict[str, Any]:
     path = Path(name_or_path).expanduser()
     if not path.is_file():
         if path.suffix or len(path.parts) > 1:
@@ -48,6 +49,7 @@ def _read(name_or_path: str | os.PathLike[str], group: str) -> dict[str, Any]:
     return settings
 
 
+@cache
 def default_rules(group: str = "") -> list[dict[str, Any]]:
     """The rules of defaults.yaml, in order."""
     return yaml.safe_load((_FOLDER / group / _DEFAULTS).read_bytes())

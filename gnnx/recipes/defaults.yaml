@@ -1,8 +1,9 @@
 # What a run uses for the settings that it is not given. Rules apply from the top, so a later one
 # overrides an earlier. A rule applies when every fact under `when` holds; a list means any of.
 # A fact is a setting, `metric`, `graphs` (one or many), or true or false: `features` (nodes have
-# some), `molecules` (those are OGB's), `folds`, `large` (over 500,000 nodes), `sampled` (fanout is
-# set) and `model_named`. `*` stands for any text. `recipe` takes a recipe's settings.
+# some), `constant` (the same on all), `molecules` (they are OGB's), `folds`, `large` (over 500,000
+# nodes), `sampled` (fanout is set) and `model_named`. `*` stands for any text. `recipe` takes a
+# recipe's settings.
 
 - when: {dataset: [communities, email]}  # their constant input says nothing of a node's label
   use: {task: pair}
@@ -58,6 +59,8 @@
   use: {layers: 3, width: 256, dropout: 0.5, lr: 0.01, epochs: 200}
 - when: {task: node, features: false}
   use: {width: 64, epochs: 100}
+- when: {task: node, dataset: polblogs}
+  use: {layers: 2}
 - when: {task: node, dataset: [cora, citeseer, pubmed]}
   use: {layers: 2, width: 64, norm: none, dropout: 0.8, input_dropout: 0.7,
         weight_decay: 0.005, encoding_scale: 0.1}
@@ -95,15 +98,20 @@
   use: {batch_size: 32}
 - when: {task: node, sampled: true}
   use: {batch_size: 1024}
-- when: {task: link, graphs: many, model: [gcn, sage, gat, gin, gatedgcn, ecc]}
+# Where nodes look alike, even a plain model learns to spot its training edges by their degrees.
+- when: {task: link, graphs: many, model: &plain [gcn, sage, gat, gin, gatedgcn, ecc]}
   use: {target_folds: 5}
-- when: {task: link, dataset: [grid, communities], model: [gcn, sage, gat, gin, gatedgcn, ecc]}
+- when: {task: link, constant: true, model: *plain}
+  use: {target_folds: 5}
+- when: {task: link, features: false, node_vectors: false, model: *plain}
   use: {target_folds: 5}
 - when: {graphs: many}
   use: {pool_anchors: true}
 
 - when: {task: [node, link, pair], model: pgnn}
   use: {layers: 2, width: 32, eval_every: 5}
+- when: {task: node, model: pgnn, dataset: [cora, citeseer, pubmed]}
+  use: {skip: add, dropout: 0.2, input_dropout: 0.5, weight_decay: 0.0005}
 - when: {task: [link, pair], model: pgnn}
   use: {lr: 0.01, schedule: cosine, epochs: 200, eval_every: 10}
 - when: {task: link, model: pgnn}  # an epoch has 5 folds

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 from gnnx.data import Dataset
 from gnnx.data.dataset import TaskName
 from gnnx.models import Architecture
+from gnnx.models.own import OWN_PREFIX
 from gnnx.names import known_name
 from gnnx.ops import PRECISIONS
 from gnnx.settings import Seed, checked_keys, items, named, texts
@@ -25,6 +26,20 @@ SCORED_DATA = (
     *("split", "split_file", "split_each_seed", "data_seed"),
 )
 _NOT_SEARCHED = ("features", "model", "link_loss", "seed", "seeds", "search", *PLACEMENT)
+_USED_BY = {
+    ("heads", "attention_dropout"): {"gat"},
+    ("aggregator", "unit_length"): {"sage"},
+    ("lam", "normalize"): {"graphsnn"},
+    ("learn_distance",): {"pgnn"},
+    ("anchor_copies", "max_hops"): {"pgnn", "anchors"},
+    ("hidden_graphs", "hidden_nodes", "walk_steps", "normalize_walks", "kernel_dropout"): {"rwnn"},
+    ("pooled_nodes",): {"dgcnn", "diffpool"},
+    ("pool_anchors",): {"anchors"},
+    ("walk_length",): {"walks"},
+    ("return_length",): {"returns"},
+    ("cycle_length",): {"cycles"},
+    ("identity_length",): {"identity"},
+}
 _MAX_COMBINATIONS = 10_000
 _TARGET_FOLDS = 5
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -155,6 +170,13 @@ class Config(Architecture):
     @property
     def uses_kernels(self) -> bool:
         return bool(self.node_encodings) or self.entry.coefficients or self.entry.anchors
+
+    def unused(self) -> list[str]:
+        """The settings that belong to other models or encodings, and so change nothing here."""
+        if self.model.startswith(OWN_PREFIX):
+            return []
+        parts = {self.model, self.backbone, *self.node_encodings}
+        return [key for keys, users in _USED_BY.items() if not parts & users for key in keys]
 
     def settled(self, dataset: Dataset) -> Self:
         """Fill in what follows from the rest, and refuse settings that cannot go together."""

@@ -1,24 +1,24 @@
 """The Gram matrices of three classic graph kernels. Each is a dot product of counts."""
 
+import itertools
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+import gnnx_kernels as gk
 from gnnx.data import Dataset
-from gnnx.data.dataset import offsets_of, pair_keys
+from gnnx.data.dataset import offsets_of
+from gnnx.train.graphlets import graphlet_counts
+from gnnx_kernels.csr import row
+from gnnx_kernels.runtime.compiler import jit
 
 MAX_GRAPHS = 5_000
-MAX_WL_SIZE = 2_000_000
-MAX_PATH_PAIRS = 50_000_000
+MAX_PATH_PAIRS = 500_000_000
 MAX_PATH_LABELS = 100
-WL_DEPTHS = (1, 2, 3, 4, 5)
-GRAPHLET_SAMPLES = 500
-_GRAPHLET_NODES = 6
+WL_DEPTHS = 5
+# A count that over this share of the graphs have is multiplied faster as a dense column.
+_DENSE_SHARE = 1 / 16
 
 # A kernel's own settings, and its matrix with them.
 Gram = tuple[dict[str, int], np.ndarray]
@@ -43,20 +43,21 @@ def gram_matrices(
     if kernel == "graphlet":
         counts = graphlet_counts(dataset, seed).astype(np.float64)
         return [({}, _unit_diagonal(counts @ counts.T))]
+    labels = node_labels(dataset, encodings)
     if kernel == "sp":
         pairs = int(np.square(dataset.graph_sizes, dtype=np.int64).sum())
         at_most(MAX_PATH_PAIRS, pairs, "pairs of nodes within graphs")
-        labels = node_labels(dataset, encodings)
         at_most(MAX_PATH_LABELS, labels.max(initial=0) + 1, "distinct node labels")
-        gram = _grakel(kernel).ShortestPath().fit_transform(_grakel_graphs(dataset, labels))
-        return [({}, _unit_diagonal(gram))]
-    at_most(MAX_WL_SIZE, dataset.num_nodes + dataset.num_edges, "nodes and edges")
-    wl = _grakel(kernel).WeisfeilerLehman
-    graphs = list(_grakel_graphs(dataset, node_labels(dataset, encodings)))
-    return [
-        ({"depth": depth}, _unit_diagonal(wl(n_iter=depth).fit_transform(graphs)))
-        for depth in WL_DEPTHS
-    ]
+        graph = gk.as_graph((dataset.src, dataset.dst), num_nodes=dataset.num_nodes)
+        entries = _path_counts(*graph.arrays, offsets_of(dataset.graph_sizes), labels)
+        return [({}, _unit_diagonal(_dot_products(*entries.T, dataset.num_graphs)))]
+    owners = np.repeat(np.arange(dataset.num_graphs), dataset.graph_sizes)
+    rounds = (
+        _dot_products(owners, colours, np.ones(len(owners)), dataset.num_graphs)
+        for colours in itertools.islice(wl_colours(dataset, labels), WL_DEPTHS + 1)
+    )
+    sums = enumerate(itertools.accumulate(rounds))
+    return [({"depth": depth}, _unit_diagonal(gram)) for depth, gram in sums if depth]
 
 
 def node_labels(dataset: Dataset, encodings: np.ndarray | None = None) -> np.ndarray:
@@ -73,81 +74,73 @@ def node_labels(dataset: Dataset, encodings: np.ndarray | None = None) -> np.nda
     return np.unique(np.hstack(columns, dtype=np.float32), axis=0, return_inverse=True)[1].ravel()
 
 
-def graphlet_counts(dataset: Dataset, seed: int, samples: int = GRAPHLET_SAMPLES) -> np.ndarray:
-    """Count the isomorphism classes of random induced subgraphs of 3 to 6 nodes: (graphs, classes).
+def wl_colours(dataset: Dataset, colours: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield `colours`, and then those of each round of 1-WL, numbered from 0.
 
-    Sizes are uniform, up to the graph's own. Each row sums to `samples`. GraKeL's sampler is not
-    used, as it counts a class once too often in every graph but the first to have it.
+    A multiset of colours is summed from random 64-bit words, so two collide once in about 2**60.
     """
-    rng = np.random.default_rng(seed)
-    graphs = np.repeat(np.arange(dataset.num_graphs), samples)
-    nodes = dataset.graph_sizes[graphs].astype(np.int64)
-    sizes = rng.integers(np.minimum(nodes, 3), np.minimum(nodes, _GRAPHLET_NODES) + 1)
-    starts = offsets_of(dataset.graph_sizes)[graphs]
-    # The edges' keys are sorted, and the last is there for searches that pass them all.
-    keys = pair_keys(dataset.src[::2], dataset.dst[::2], dataset.num_nodes)
-    keys = np.append(keys, np.iinfo(np.int64).max)
-
-    chosen = np.zeros((len(graphs), _GRAPHLET_NODES), np.int64)
-    masks = np.zeros(len(graphs), np.int64)
-    for new in range(_GRAPHLET_NODES):
-        # Draw among the nodes that are left, by stepping over each that is taken.
-        node = starts + rng.integers(0, np.maximum(nodes - new, 1))
-        for taken in np.sort(chosen[:, :new], axis=1).T:
-            node += node >= taken
-        chosen[:, new] = node
-        for old in range(new):
-            pair = pair_keys(chosen[:, old], node, dataset.num_nodes)
-            is_edge = (keys[np.searchsorted(keys, pair)] == pair) & (new < sizes)
-            masks |= is_edge.astype(np.int64) << _bit(old, new)
-
-    # Unused places are isolated nodes, so a size and a class on six nodes make a class.
-    shapes = _classes_of_masks()
-    classes, columns = np.unique(sizes * len(shapes) + shapes[masks], return_inverse=True)
-    cells = np.bincount(
-        graphs * len(classes) + columns, minlength=dataset.num_graphs * len(classes)
-    )
-    return cells.reshape(dataset.num_graphs, len(classes))
+    rng, ones = np.random.default_rng(0), np.ones(len(dataset.src), np.uint64)
+    adjacency = sparse.csr_array((ones, (dataset.src, dataset.dst)), (dataset.num_nodes,) * 2)
+    while True:
+        yield colours
+        own, heard = rng.integers(2**64, size=(2, colours.max(initial=0) + 1), dtype=np.uint64)
+        colours = np.unique(own[colours] + adjacency @ heard[colours], return_inverse=True)[1]
 
 
-def _bit(lower: Any, upper: Any) -> Any:
-    return upper * (upper - 1) // 2 + lower
+@jit
+def _path_counts(
+    indptr: np.ndarray, indices: np.ndarray, offsets: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Rows of (graph, kind, count), where a kind is a pair's hops and the labels of its ends."""
+    num_labels, largest = labels.max() + 1, np.diff(offsets).max()
+    counts = np.zeros(largest * num_labels**2, np.int64)
+    hops, queue = np.full(len(labels), -1, np.int32), np.empty(largest, np.int32)
+    # These first entries give the lists their types, and count nothing.
+    entries, kinds = [(0, 0, 0)], [0]
+    for graph in range(len(offsets) - 1):
+        kinds.clear()
+        for start in range(offsets[graph], offsets[graph + 1]):
+            reached = _search(indptr, indices, start, hops, queue)
+            for node in reached[1:]:
+                kind = (hops[node] * num_labels + labels[start]) * num_labels + labels[node]
+                if not counts[kind]:
+                    kinds.append(kind)
+                counts[kind] += 1
+            for node in reached:
+                hops[node] = -1
+        for kind in kinds:
+            entries.append((graph, kind, counts[kind]))
+            counts[kind] = 0
+    return np.array(entries)
 
 
-@cache
-def _classes_of_masks() -> np.ndarray:
-    """The class of each graph on six nodes. A swap and a rotation generate every relabelling."""
-    upper, lower = np.tril_indices(_GRAPHLET_NODES, -1)
-    masks = np.arange(1 << len(upper))
-    edges = masks[:, None] >> _bit(lower, upper) & 1
-    nodes = np.arange(_GRAPHLET_NODES)
-    images = [
-        edges @ (1 << _bit(*np.sort([move[lower], move[upper]], axis=0)))
-        for move in (np.r_[1, 0, nodes[2:]], np.roll(nodes, 1))
-    ]
-    moves = sparse.coo_array((np.ones(2 * len(masks)), (np.tile(masks, 2), np.concatenate(images))))
-    return connected_components(moves, directed=False)[1]
+@jit
+def _search(
+    indptr: np.ndarray, indices: np.ndarray, start: int, hops: np.ndarray, queue: np.ndarray
+) -> np.ndarray:
+    """The nodes in reach of `start`, nearest first. Their `hops`, -1 before, are filled in."""
+    queue[0], hops[start] = start, 0
+    done, found = 0, 1
+    while done < found:
+        node = queue[done]
+        done += 1
+        for edge in row(indptr, node):
+            other = indices[edge]
+            if hops[other] < 0:
+                queue[found], hops[other] = other, hops[node] + 1
+                found += 1
+    return queue[:found]
 
 
-def _grakel(kernel: str) -> Any:
-    try:
-        import grakel
-    except ImportError:
-        raise ModuleNotFoundError(
-            f"{kernel}-svm needs GraKeL: install it with pip install grakel."
-        ) from None
-    return grakel
-
-
-def _grakel_graphs(dataset: Dataset, labels: np.ndarray) -> Iterator[list[dict]]:
-    """Each graph as GraKeL reads it: every node's weighted neighbours, and every node's label."""
-    size = dataset.num_nodes
-    rows = sparse.coo_array((np.ones(len(dataset.src)), (dataset.src, dataset.dst)), (size, size))
-    neighbours, names = rows.tolil().rows, labels.tolist()
-    for start, stop in pairwise(offsets_of(dataset.graph_sizes).tolist()):
-        edges = {v: dict.fromkeys(neighbours[v], 1.0) for v in range(start, stop)}
-        # GraKeL refuses a graph with no node, so it gets one that is unlike any real node.
-        yield [edges or {0: {}}, {v: names[v] for v in range(start, stop)} or {0: -1}]
+def _dot_products(
+    graphs: np.ndarray, kinds: np.ndarray, counts: np.ndarray, num_graphs: int
+) -> np.ndarray:
+    """The dot product of each two graphs' counts by kind. Repeated entries add up."""
+    shape = num_graphs, kinds.max(initial=0) + 1
+    table = sparse.csc_array((counts.astype(np.float64), (graphs, kinds)), shape)
+    is_common = np.diff(table.indptr) > _DENSE_SHARE * num_graphs
+    common, rare = table[:, is_common].toarray(), table[:, ~is_common].tocsr()
+    return common @ common.T + (rare @ rare.T).toarray()
 
 
 def _unit_diagonal(gram: np.ndarray) -> np.ndarray:

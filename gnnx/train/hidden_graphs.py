@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from gnnx import plots
 from gnnx.files import PathLike, atomic_write
 from gnnx.models.rwnn import RWNN
 from gnnx.store import FORMAT
@@ -33,6 +34,10 @@ def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> 
         Each hidden graph's weighted adjacency B.
     """
     out = Path(out).expanduser()
+    if out.suffix.lower() not in (*plots.SUFFIXES, ".npz"):
+        raise ValueError(
+            f"Cannot write {out}: end its name in {', '.join(plots.SUFFIXES)} or .npz."
+        )
     run = run if isinstance(run, Run) else load_run(run)
     if not run.networks or not isinstance(run.networks[0], RWNN):
         raise ValueError(
@@ -55,8 +60,6 @@ def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> 
 
 
 def _draw(adjacency: np.ndarray, out: Path, title: str) -> None:
-    from gnnx.plots import figure  # Matplotlib is slow to import
-
     if len(adjacency) > _MAX_DRAWN:
         raise ValueError(
             f"A picture holds {_MAX_DRAWN} hidden graphs, not {len(adjacency)}: export them to an "
@@ -65,7 +68,7 @@ def _draw(adjacency: np.ndarray, out: Path, title: str) -> None:
     columns = math.ceil(math.sqrt(len(adjacency)))
     rows = math.ceil(len(adjacency) / columns)
     heaviest = float(adjacency.max())
-    with figure(out, figsize=(max(1.8 * columns, 6), 1.9 * rows + 0.6)) as drawing:
+    with plots.figure(out, figsize=(max(1.8 * columns, 6), 1.9 * rows + 0.6)) as drawing:
         drawing.suptitle(f"{title}\nA wider edge weighs more, up to {heaviest:.2f}")
         for index, weights in enumerate(adjacency):
             axes = drawing.add_subplot(rows, columns, index + 1)

@@ -20,11 +20,12 @@ from gnnx.data.splits import largest_component, largest_component_nodes
 from gnnx.files import PathLike
 from gnnx.models import BaseNetwork, Network
 from gnnx.progress import console
-from gnnx.train.batches import EncodedGraphs, even_batches
+from gnnx.train.batches import EncodedGraphs
 from gnnx.train.config import Config
 from gnnx.train.results import Run, load_run
 from gnnx.train.tasks import finite
 from gnnx.train.tasks.blockwise import Blockwise
+from gnnx.train.tasks.graph import predict_graphs
 from gnnx.train.tasks.targets import (
     check_pairs,
     predict_nodes,
@@ -34,7 +35,6 @@ from gnnx.train.tasks.targets import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_BATCH_GRAPHS = 256
 # A pair that is an edge already is scored on the graph without this share of its edges.
 _HIDING_GROUPS = 10
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -42,7 +42,7 @@ _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 def predict(
     run: Run | PathLike,
-    data: Any,
+    data: Any = None,
     out: PathLike | None = None,
     *,
     graph: Any = None,
@@ -58,7 +58,7 @@ def predict(
         What `train` returned, or its folder. The networks of all its seeds and folds are averaged.
     data
         Anything that `train` takes as a data set, with or without labels. For a link or pair run,
-        also a table or an array of pairs of node ids.
+        also a table or an array of pairs of node ids. By default, the run's own data set.
     out
         A CSV file to write. It may replace earlier predictions, and nothing else.
     graph
@@ -80,7 +80,7 @@ def predict(
     run = run if isinstance(run, Run) else load_run(run, model=model)
     if not run.networks:
         raise ValueError(f"A {run.config.model} run keeps no model to apply: train a network.")
-    new, listing = _read(run, data, graph)
+    new, listing = _read(run, _own_data(run) if data is None else data, graph)
     if not len(listing.places):
         raise ValueError("The input has no rows to predict for: give it some.")
     dataset, targets = _as_trained(run, new, listing.places)
@@ -99,6 +99,14 @@ def predict(
     return table
 
 
+def _own_data(run: Run) -> Any:
+    if not run.result["schema"].get("in_python"):
+        return run.config.dataset
+    if run.dataset is None:
+        raise ValueError("This run was trained on graphs in Python: pass them again.")
+    return run.dataset
+
+
 def _read(run: Run, data: Any, graph: Any) -> tuple[NewInput, Listing]:
     """The graphs, and the rows to predict for."""
     problem, schema = run.networks[0].problem, run.result["schema"]
@@ -106,9 +114,7 @@ def _read(run: Run, data: Any, graph: Any) -> tuple[NewInput, Listing]:
     if graph is not None and not has_pairs:
         raise ValueError("A graph is given beside a table of pairs, for a link or pair run only.")
     if has_pairs and graph is None:
-        if schema.get("in_python"):
-            raise ValueError("This run was trained on graphs in Python: pass them again as graph.")
-        graph = run.config.dataset
+        graph = _own_data(run)
     new = read_like(
         graph if has_pairs else data, schema, problem.node_features, problem.edge_features
     )
@@ -204,9 +210,7 @@ def _outputs(
     if network.problem.of_pairs:
         return predict_pairs(network, graphs, targets, config.batch_size)
     if network.problem.task == "graph":
-        return torch.cat(
-            [network(graphs.batch(ids)) for ids in even_batches(targets, _BATCH_GRAPHS)]
-        )
+        return predict_graphs(network, graphs, targets)
     if config.fanout:  # the whole graph's activations may not fit in memory
         return Blockwise(graphs).exact(cast(Network, network), targets)
     return predict_nodes(network, graphs, targets, config.batch_size)

@@ -1,5 +1,6 @@
 """The table of predictions, and its CSV file."""
 
+import csv
 import os
 import re
 from pathlib import Path
@@ -15,6 +16,7 @@ from gnnx_kernels.readers.rows import is_number
 _OWN_HEADER = re.compile(
     rb'(,probability|[,_]prediction|prediction"?,(.*_)?probability_.*)"?(,error)?\s*$'
 )
+_ROWS_AT_ONCE = 1 << 16
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -74,12 +76,22 @@ def check_output(out: Path, source: Any) -> None:
 
 
 def write(table: pd.DataFrame, out: Path) -> None:
-    safe = {
-        _as_text(name): column if column.dtype.kind in "iuf" else column.map(_as_text)
-        for name, column in table.items()
-    }
-    with atomic_write(out) as path:
-        pd.DataFrame(safe).to_csv(path, index=False, float_format="%.7g")
+    with atomic_write(out) as path, open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_as_text, table.columns))
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = table.iloc[start : start + _ROWS_AT_ONCE]
+            writer.writerows(zip(*(_cells(column) for _, column in rows.items()), strict=True))
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """A column as the writer takes it. pandas would call Python several times for each cell."""
+    if column.dtype.kind in "iu":
+        return column.tolist()
+    if column.dtype.kind == "f":
+        return ("%.7g," * len(column) % (*column.tolist(),)).replace("nan", "").split(",")[:-1]
+    codes, distinct = pd.factorize(column)
+    return np.array([*map(_as_text, distinct), ""], object)[codes].tolist()
 
 
 def _targets(result: dict[str, Any], count: int) -> list[tuple[str, list[str]]]:

@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from gnnx import store, world
-from gnnx.data import Dataset, as_dataset, dataset_names
+from gnnx.data import Dataset, Features, as_dataset, dataset_names
 from gnnx.data.ogb_package import molecule_categories
 from gnnx.files import PathLike
 from gnnx.models import MODELS
@@ -31,6 +33,11 @@ def resolve(
 
     The run in the folder `resumed`, if there is one, keeps its own settings and refuses others.
     """
+    if recipe is not None and _is_data(recipe):
+        raise ValueError(
+            "The first argument is a recipe, a YAML file of settings: give data as "
+            + (f"--dataset {recipe}." if isinstance(recipe, str) else "dataset=.")
+        )
     from_recipe = read_recipe(recipe, kind.recipe_group) if recipe else {}
     chosen = _overridden(
         *(checked_keys(each, kind.model_fields) for each in (from_recipe, settings))
@@ -62,6 +69,17 @@ def known_names() -> dict[str, list[str]]:
     }
 
 
+def _is_data(recipe: Any) -> bool:
+    if not isinstance(recipe, str | os.PathLike):
+        return True
+    is_file_of_data = Path(recipe).suffix.lower() in (".csv", ".tsv", ".npz", ".gz")
+    return is_file_of_data or _is_named_set(str(recipe))
+
+
+def _is_named_set(name: str) -> bool:
+    return name.lower() in map(str.lower, dataset_names())
+
+
 def _with_data(chosen: dict[str, Any], kind: type[C]) -> tuple[C, Dataset]:
     """Check the settings, then load their data. Paths become whole, to hold in any folder."""
     source = chosen.get("dataset", "")
@@ -70,7 +88,7 @@ def _with_data(chosen: dict[str, Any], kind: type[C]) -> tuple[C, Dataset]:
     world.device(given.device)  # a missing GPU is refused before any work
     dataset = dataset_of(given, source if in_memory else None)
     found = {"dataset": dataset.name if in_memory else given.dataset}
-    if not in_memory and given.dataset.lower() not in map(str.lower, dataset_names()):
+    if not in_memory and not _is_named_set(given.dataset):
         found["dataset"] = _whole_path(given.dataset)
     if given.split_file:
         found["split_file"] = _whole_path(given.split_file)
@@ -101,6 +119,7 @@ def with_defaults(given: C, dataset: Dataset) -> C:
     about_data = {
         "dataset": dataset.name,
         "features": dataset.node_features is not None,
+        "constant": _is_constant(dataset.node_features),
         "graphs": "one" if dataset.num_graphs == 1 else "many",
         "folds": bool(dataset.folds),
         "large": dataset.num_nodes > _LARGE_NODES,
@@ -120,6 +139,12 @@ def with_defaults(given: C, dataset: Dataset) -> C:
         batch_size = max(config.batch_size, -(-dataset.num_edges // _MOST_LINK_STEPS))
         config = config.model_copy(update={"batch_size": batch_size})
     return config.settled(dataset)
+
+
+def _is_constant(features: Features | None) -> bool:
+    if features is None or not isinstance(values := features.values, np.ndarray):
+        return False
+    return all((rows == values[:1]).all() for rows in (values[:1000], values))
 
 
 def _overridden(base: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:

@@ -73,7 +73,8 @@ def train(
     out
         The folder to write, which must hold no run. By default, a new one under ``runs/``.
     resume
-        Finish the run in `out`, with the result of an unbroken one. If there is none, start it.
+        Finish the run in `out`, with the result of an unbroken one. If there is none, start the
+        one that `recipe` or `dataset` gives.
     show_progress
         Whether to report on stderr.
     **settings
@@ -104,8 +105,12 @@ def execute(
         raise ValueError("--resume needs to know the run: give its folder as --out.")
     else:
         resumed = Path(out).expanduser()
+        if not (recipe or "dataset" in settings or (resumed / store.RECIPE).exists()):
+            raise FileNotFoundError(
+                f"{resumed} holds no run to resume: check the path, or add --dataset to start one."
+            )
     config, dataset = resolve(recipe, settings, procedure.kind, resumed)
-    checksum = _checksum(dataset)
+    checksum = checksum_of(dataset)
     if resumed and (resumed / store.RESULT).exists():
         run = load_run(resumed, kind=procedure.kind, build=procedure.build)
         if run.result.get("checksum", checksum) != checksum:
@@ -115,6 +120,8 @@ def execute(
     with store.claim(out, config, f"{dataset.name}-{config.title}", resume, writes) as folder:
         if show_progress:
             console.print(f"{dataset}. Training {config.title} for its {config.task} task.")
+            if unused := [key for key in config.unused() if key in settings]:
+                console.print(f"Note: this model and its encodings have no {', '.join(unused)}.")
         checkpoints = _checkpoints_of(folder, dataset, checksum)
         make = partial(procedure.make_task, dataset)
         fits, notes, baselines = [], [], {}
@@ -128,6 +135,8 @@ def execute(
             if show_progress and any(checkpoints.glob("*.safetensors")):
                 again = f"gnnx {procedure.command} --out {shlex.quote(str(folder))} --resume"
                 console.print(f"Stopped. To finish the run: {again}")
+            elif show_progress:
+                console.print("Stopped before the first checkpoint, so nothing was kept.")
             raise
         save_fits(folder, fits, task.dataset)
         facts = describe(task.dataset, config, fits, [*baselines.values()], notes)
@@ -138,7 +147,7 @@ def execute(
     return Run(folder, result, networks, config, dataset)
 
 
-def _checksum(dataset: Dataset) -> str:
+def checksum_of(dataset: Dataset) -> str:
     """Tells whether a run's data is still what it was."""
     arrays = [dataset.src, dataset.graph_sizes, dataset.labels, dataset.pairs]
     arrays += [ids for split in dataset.folds or [dataset.split] for ids in split.values()]

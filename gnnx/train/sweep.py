@@ -85,7 +85,7 @@ def sweep(
             results[name] = train(
                 recipe,
                 out=folder / name,
-                resume=True,
+                resume=(folder / name / store.RECIPE).exists(),
                 show_progress=show_progress,
                 **settings | point,
             ).result

@@ -157,6 +157,18 @@ def test_graphs_from_python():
     np.testing.assert_allclose(own.filter(like="prob").sum(axis=1), 1)
 
 
+def test_with_no_input_a_run_predicts_for_its_own_data(tmp_path):
+    run = fit(tables.write(tmp_path / "train.csv", tables.molecules()), epochs=1)
+    pd.testing.assert_frame_equal(predict(run.folder), predict(run, "train.csv"))
+
+
+def test_a_table_that_only_speaks_of_probabilities_is_not_overwritten(tmp_path):
+    run = fit(tables.write(tmp_path / "train.csv", tables.molecules()), epochs=1)
+    (tmp_path / "mine.csv").write_text("id,default_probability,notes\n1,0.5,keep\n")
+    with pytest.raises(FileExistsError, match="other than predictions"):
+        predict(run, out="mine.csv")
+
+
 def test_only_earlier_predictions_are_overwritten(tmp_path):
     run = fit(tables.write(tmp_path / "train.csv", tables.molecules()), epochs=1)
     new, before = (

@@ -1,6 +1,5 @@
 """The classic kernels against counts made with NetworkX, and the planted data sets."""
 
-import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
@@ -12,8 +11,9 @@ import pytest
 
 from gnnx.data import Dataset, Features, undirected
 from gnnx.data.planted import MOTIFS, planted
-from gnnx.train import graph_kernels
-from gnnx.train.graph_kernels import gram_matrices, graphlet_counts, node_labels
+from gnnx.train import graphlets
+from gnnx.train.graph_kernels import gram_matrices, node_labels
+from gnnx.train.graphlets import graphlet_counts
 
 GRAPHS = [
     nx.empty_graph(1),
@@ -47,7 +47,6 @@ LABELS = np.array([[label(node)] for graph in GRAPHS for node in graph])
 
 
 def test_shortest_path_kernel():
-    pytest.importorskip("grakel")
     counts = [
         Counter(
             (label(u), label(v), hops)
@@ -62,7 +61,6 @@ def test_shortest_path_kernel():
 
 
 def test_wl_kernel_counts_rounds_zero_to_depth():
-    pytest.importorskip("grakel")
 
     def colour(graph, v, rounds):
         if not rounds:
@@ -73,7 +71,6 @@ def test_wl_kernel_counts_rounds_zero_to_depth():
     for own, gram in gram_matrices("wl", packed(GRAPHS), LABELS, 0):
         rounds = range(own["depth"] + 1)
         counts = [Counter((r, colour(g, v, r)) for r in rounds for v in g) for g in GRAPHS]
-        counts[-1]["no node"] = 1  # like itself alone
         np.testing.assert_allclose(gram, cosines(counts), rtol=1e-6)
 
 
@@ -108,16 +105,15 @@ def test_node_labels_leave_measurements_out():
 
 
 def test_there_are_156_graphs_on_six_nodes():
-    assert len(np.unique(graph_kernels._classes_of_masks())) == 156
+    assert len(np.unique(graphlets._classes_of_masks())) == 156
 
 
 @pytest.mark.parametrize(
     ("kernel", "sizes", "excess"),
     [
         ("graphlet", [1] * 5001, "5,001 graphs"),
-        ("sp", [8000], "64,000,000 pairs"),
+        ("sp", [30_000], "900,000,000 pairs"),
         ("sp", [101], "101 distinct node labels"),
-        ("wl", [2_000_001], "2,000,001 nodes and edges"),
     ],
 )
 def test_size_limits(kernel, sizes, excess):
@@ -127,10 +123,18 @@ def test_size_limits(kernel, sizes, excess):
         gram_matrices(kernel, dataset, np.arange(sum(sizes))[:, None])
 
 
-def test_without_grakel_the_error_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "grakel", None)
-    with pytest.raises(ModuleNotFoundError, match="pip install grakel"):
-        gram_matrices("wl", packed(GRAPHS), LABELS, 0)
+@pytest.mark.parametrize("kernel", ["sp", "wl"])
+def test_the_matrices_are_grakels(kernel):
+    grakel = pytest.importorskip("grakel")
+    graphs = [nx.gnm_random_graph(5 + seed % 9, 4 + seed % 13, seed) for seed in range(60)]
+    labels = np.array([[label(node)] for graph in graphs for node in graph])
+    theirs = [
+        [{v: dict.fromkeys(graph[v], 1.0) for v in graph}, {v: label(v) for v in graph}]
+        for graph in graphs
+    ]
+    peer = grakel.ShortestPath if kernel == "sp" else grakel.WeisfeilerLehman  # of depth 5
+    _, gram = gram_matrices(kernel, packed(graphs), labels)[-1]
+    np.testing.assert_allclose(gram, peer(normalize=True).fit_transform(theirs), rtol=1e-6)
 
 
 SHAPES = {

@@ -69,7 +69,6 @@ def test_drawing_and_its_refusals(run, tmp_path):
 
 
 def test_svm_makes_one_matrix_for_all_folds(tmp_path, monkeypatch):
-    pytest.importorskip("grakel")
     calls, real = [], svm.gram_matrices
     monkeypatch.setattr(svm, "gram_matrices", lambda *args: calls.append(1) or real(*args))
     folds = stratified_folds(STARS.labels[:, 0].astype(int), 3, 0)
@@ -93,7 +92,6 @@ def test_test_labels_do_not_change_an_svms_choice(tmp_path):
 
 @pytest.mark.parametrize(("metric", "scale", "best"), [("rocauc", 1, 1), ("rmse", 1000, 0)])
 def test_svm_takes_several_columns_with_missing_labels(metric, scale, best, tmp_path):
-    pytest.importorskip("grakel")
     labels = scale * np.hstack([STARS.labels, 1 - STARS.labels])
     labels[::5, 0] = np.nan
     telling = Features(np.repeat(STARS.labels.astype(np.uint8), STARS.graph_sizes, axis=0), (2,))

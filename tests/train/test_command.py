@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from gnnx import cores
-from gnnx.cli import main
-from gnnx.data import dataset_names, load_dataset
+from gnnx.cli import app, main
+from gnnx.data import Dataset, Features, dataset_names, load_dataset
 from gnnx.recipes import read_recipe, recipe_names
 from gnnx.settings import parse
 from gnnx.train import Config
@@ -70,6 +72,13 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("--set widht=3", "did you mean 'width'"),
         ("--set out=3", "Unknown setting 'out'"),
         ("--set width", "KEY=VALUE"),
+        ("--set hidden=8", "did you mean 'width'"),
+        ("--model GraphSAGE", "did you mean 'sage'"),
+        ("--lr 0.1", "--set lr=VALUE"),
+        ("--set width=8 layers=2", "its own --set"),
+        ("--set lr=1e-3,width=8", "its own --set"),
+        ("Cora", "--dataset Cora"),
+        ("molecules.csv", "--dataset molecules.csv"),
         ("--set width=wide", "width to 'wide'"),
         ("--set lr=nan", "finite"),
         ("--set dropout=1", "less than 1"),
@@ -84,6 +93,7 @@ def test_options_override_the_recipe_and_that_the_defaults(gnnx_train):
         ("code.yaml", "not plain YAML at line 1"),
         ("list.yaml", "key: value"),
         ("--out list.yaml", "is a file"),
+        ("--out runs/mistyped --resume", "holds no run to resume"),
         ("--out list.yaml/run", "Cannot write the run"),
     ],
 )
@@ -97,6 +107,18 @@ def test_bad_input_gets_one_line_and_leaves_nothing(gnnx_train, arguments, messa
     assert re.fullmatch(f"Error: .*{message}.*", last)
     assert len(progress) <= 1
     assert not list(Path().glob("runs/*"))
+
+
+def test_a_setting_of_another_model_is_pointed_out(gnnx_train):
+    _, _, err = gnnx_train("--model gcn --epochs 1 --set heads=2 --set width=4")
+    assert "have no heads." in err
+
+
+@pytest.mark.parametrize("kind", ["", "Models"])
+def test_the_names_are_listed(kind):
+    listed = CliRunner().invoke(app, ["list", *kind.split()]).stdout
+    assert "idgnn-plus" in listed
+    assert all((name in listed) == (not kind) for name in ("ogbg-molhiv", "cora-gat", "width"))
 
 
 def test_it_trains_with_read_only_data_no_stdin_and_no_network(data_root):
@@ -152,3 +174,22 @@ def test_the_molhiv_default_is_its_recipe():
     molhiv = replace(load_dataset("rings"), name="ogbg-molhiv")
     default = with_defaults(parse({"dataset": "ogbg-molhiv", "model": "graphsnn"}, Config), molhiv)
     assert default == with_defaults(parse(read_recipe("molhiv-graphsnn"), Config), molhiv)
+
+
+def test_a_link_epoch_on_a_large_graph_has_a_bounded_number_of_steps(monkeypatch):
+    monkeypatch.setattr(Dataset, "num_edges", 10**8)
+    grid, link = load_dataset("grid"), {"task": "link", "model": "gcn"}
+    assert with_defaults(parse(link, Config), grid).batch_size == 2 * 10**6
+    assert with_defaults(parse(link | {"batch_size": 9}, Config), grid).batch_size == 9
+
+
+def test_links_among_nodes_that_look_alike_are_learned_from_folds():
+    grid = replace(load_dataset("grid"), name="mine")
+    ones, places = np.ones((grid.num_nodes, 1)), np.arange(grid.num_nodes)[:, None]
+
+    def folds(features, **settings):
+        given = parse({"task": "link", "model": "gcn"} | settings, Config)
+        return with_defaults(given, replace(grid, node_features=features)).target_folds
+
+    assert (folds(Features(ones)), folds(None, node_vectors=False)) == (5, 5)
+    assert (folds(Features(places)), folds(None)) == (None, None)

@@ -9,9 +9,12 @@ import pytest
 
 from gnnx.data import load_dataset
 from gnnx.data.splits import stratified_folds
+from gnnx.models import MODELS
+from gnnx.robust.attack import attack
+from gnnx.robust.contrastive import pretrain
 from gnnx.train import Config, draw_curves, load_run, report, sweep
-from gnnx.train.loop import learning_rate
 from gnnx.train.tasks import LabelTask
+from gnnx.train.update import learning_rate
 from tests.train.test_training import folder_for, quick
 
 SEARCH = {"lr": [1e-9, 0.03], "width": [4, 8]}
@@ -45,6 +48,67 @@ def test_each_fold_chooses_on_its_own_validation_part_and_tests_only_the_winner(
         assert result["test"]["runs"][index] == pytest.approx(again["test"]["mean"])
     widths = [network.settings.width for network in load_run(run.folder).networks]
     assert widths == [choice["width"] for choice in result["chosen"]]
+
+
+def test_each_seed_with_a_split_of_its_own_has_its_own_search_and_anchor_sets():
+    folder, settings = folder_for("node"), {"split": "0.5/0.25/0.25", "encodings": "anchors"}
+    run = quick(folder, search=SEARCH, seeds=3, split_each_seed=True, **settings)
+    for seed, name in enumerate(["anchors.npz", "anchors-seed-1.npz", "anchors-seed-2.npz"]):
+        alone = quick(folder, search=SEARCH, seed=seed, data_seed=seed, **settings)
+        assert run.result["chosen"][seed] == alone.result["chosen"][0]
+        assert run.result["test"]["runs"][seed] == alone.result["test"]["mean"]
+        sets = [
+            np.load(path)["nodes"] for path in (run.folder / name, alone.folder / "anchors.npz")
+        ]
+        np.testing.assert_array_equal(*sets)
+
+
+def test_a_sweep_over_folds_scores_as_the_nested_search_does():
+    data, grid = with_folds(), {"lr": [0.001, 0.01, 0.1], "width": [4, 8]}
+    swept = sweep(grid=grid, dataset=data, epochs=2, layers=2, show_progress=False)
+    assert len(set(swept.result["chosen"])) > 1
+    assert swept.result["test"] == quick(data, search=grid, epochs=2, layers=2).result["test"]
+
+
+@pytest.mark.parametrize("key", ["data_seed", "largest_component"])
+def test_a_sweep_does_not_choose_its_test_data(key):
+    with pytest.raises(ValueError, match=f"cannot vary {key}"):
+        sweep(grid={key: [0, 1]})
+
+
+@pytest.mark.parametrize("model", [name for name, entry in MODELS.items() if not entry.kernel])
+def test_the_settings_that_are_called_unused_change_nothing(model):
+    folder = folder_for("graph")
+    run = quick(folder, model=model, epochs=1)
+    others = {
+        "aggregator": "max",
+        "max_hops": 1,
+        "attention_dropout": 0.5,
+        "kernel_dropout": 0.5,
+        "cycle_length": 3,
+    }
+    for key in run.config.unused():
+        if key not in others:
+            value = getattr(run.config, key)
+            others[key] = not value if isinstance(value, bool) else value + 1
+    changed = quick(folder, model=model, epochs=1, **{k: others[k] for k in run.config.unused()})
+    assert changed.result["history"] == run.result["history"]
+
+
+def test_a_report_sets_the_runs_of_all_commands_side_by_side():
+    trained = quick(folder_for("node"), out="runs/plain", model="gcn")
+    encoder = pretrain(
+        dataset=folder_for("node"), epochs=1, out="runs/encoder", show_progress=False
+    )
+    options = {"method": "random,gradient", "budget": 1, "num_targets": 2, "show_progress": False}
+    attacked = attack(victim=trained, out="runs/attack", **options)
+    table = report("runs")
+    rows = {(row["model"], row["attack"]): row for _, row in table.iterrows()}
+    assert rows["gcn", ""]["test"] == f"{trained.result['test']['mean']:.4f}"
+    assert rows["grace-gcn", ""]["valid"] == f"{encoder.result['valid']['mean']:.4f}"
+    assert rows["gcn", "random"]["flips"] == attacked.result["methods"]["random"]["flips"]
+    assert len(table) == 4
+    assert not draw_curves("runs/attack", "curves.png") and not Path("curves.png").exists()
 
 
 def test_a_given_setting_is_not_searched_over_by_its_recipe():

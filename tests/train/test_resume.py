@@ -89,6 +89,21 @@ def test_a_run_does_not_go_on_with_other_data(monkeypatch):
     with pytest.raises(ValueError, match="has changed since"):
         quick(replace(data, labels=1 - data.labels), out="run", resume=True)
     assert quick(data, out="run", resume=True).result["best_epochs"]
+    with pytest.raises(ValueError, match="has changed since"):  # nor is its old score given out
+        quick(replace(data, labels=1 - data.labels), out="run", resume=True)
+
+
+def test_a_stopped_run_says_how_to_go_on(monkeypatch, capsys):
+    break_at(2, monkeypatch, folder_for("graph"), out="my run", show_progress=True)
+    assert "gnnx train --out 'my run' --resume" in capsys.readouterr().err
+
+
+def test_a_users_own_anchors_file_is_left_alone():
+    Path("anchors.npz").write_text("mine")
+    for resume in (False, True):
+        with pytest.raises(FileExistsError, match=r"would replace anchors\.npz"):
+            quick(folder_for("node"), encodings="anchors", out=".", resume=resume)
+    assert Path("anchors.npz").read_text() == "mine"
 
 
 def test_two_runs_never_write_one_folder():

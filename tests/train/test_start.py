@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 _SCRIPT = """
 import gc
@@ -24,3 +25,17 @@ def test_training_does_not_import_pandas_or_scikit_learn():
     script = "import sys, gnnx.train; print({'pandas', 'sklearn'} & sys.modules.keys())"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "set()\n", done.stderr
+
+
+def test_a_report_does_not_import_torch():
+    script = "import sys, gnnx.report; print({'torch', 'numba'} & sys.modules.keys())"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "set()\n", done.stderr
+
+
+def test_a_dgl_that_imports_ogb_starts_no_version_check():
+    Path("dgl.py").write_text("import ogb.version")
+    Path("outdated.py").write_text("def check_outdated(*_): print('asked')")
+    script = "import gnnx.dgl_compat, outdated, sys; print('ogb' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr

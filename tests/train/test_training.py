@@ -36,7 +36,7 @@ def folder_for(task, **options):
 
 
 def quick(dataset, **settings):
-    return train(dataset=dataset, show_progress=False, **{"epochs": 2, "width": 8} | settings)
+    return train(dataset=dataset, **{"epochs": 2, "width": 8, "show_progress": False} | settings)
 
 
 def task_for(dataset, /, **settings):

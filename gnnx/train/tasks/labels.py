@@ -62,6 +62,7 @@ class LabelTask(Task):
         network = super().new_network()
         if self.dataset.metric == "rmse":
             fit_scaling(network.targets, self.labels[self.dataset.split["train"]])
+            network.start_regression()
         return network
 
     def loss(self, network: BaseNetwork, outputs: Tensor, ids: np.ndarray) -> Tensor:
