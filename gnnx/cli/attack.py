@@ -13,7 +13,8 @@ from gnnx.cli.start import importing
 def attack(
     context: typer.Context,
     dataset: Annotated[
-        Text, option("NAME_OR_PATH", "cora, citeseer, polblogs, ... Default: the victim's own.")
+        Text,
+        option("NAME_OR_PATH", "cora, citeseer, polblogs, ... Needed unless there is a --victim."),
     ] = None,
     method: Annotated[
         list[str] | None,
@@ -42,7 +43,9 @@ def attack(
 
     Writes how many targets stay correct.
     """
-    settings = options.gather(context) | ({"method": ",".join(method)} if method else {})
+    settings = options.gather(context)
+    if method:  # the option may be repeated, and each may hold a list
+        settings["method"] = ",".join(method)
     with importing():
         from gnnx.robust.attack import attack as run_attack
 

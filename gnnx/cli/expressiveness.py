@@ -25,7 +25,7 @@ def expressiveness(
 ) -> None:
     """Count the pairs of graphs that a model tells apart.
 
-    1-WL and other models are counted beside it.
+    1-WL and other models are counted beside it, unless you add --set compare=false.
     """
     settings = options.gather(context)
     with importing():

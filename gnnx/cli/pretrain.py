@@ -5,20 +5,32 @@ from typing import Annotated
 import typer
 
 from gnnx.cli import options
+from gnnx.cli.options import Text, option
 from gnnx.cli.start import importing
 
 
 def pretrain(
     context: typer.Context,
-    recipe: options.Recipe = None,
-    dataset: options.DatasetName = None,
-    method: Annotated[
-        options.Text, options.option("NAME", "grace, gca or groc. Default: grace.")
+    recipe: Annotated[
+        Text,
+        typer.Argument(help="A YAML file of settings, or a recipe such as cora-groc."),
     ] = None,
-    centrality: Annotated[
-        options.Text, options.option("NAME", "GCA's: degree, pagerank or eigenvector.")
+    dataset: Annotated[
+        Text,
+        option(
+            "NAME_OR_PATH",
+            "cora, citeseer, pubmed, or your own graph, which needs no labels. Default: a "
+            "generated one.",
+        ),
     ] = None,
-    model: options.ModelName = None,
+    method: Annotated[Text, option("NAME", "grace, gca or groc. Default: grace.")] = None,
+    centrality: Annotated[Text, option("NAME", "GCA's: degree, pagerank or eigenvector.")] = None,
+    model: Annotated[
+        Text,
+        option(
+            "NAME", "The encoder: gcn (the default), sage, gat, gin or any node model.", "--model"
+        ),
+    ] = None,
     backbone: options.Backbone = None,
     encodings: options.Encodings = None,
     epochs: options.Epochs = None,

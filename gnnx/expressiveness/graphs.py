@@ -7,7 +7,7 @@ from scipy import sparse
 from gnnx.data import Dataset
 from gnnx.data.dataset import offsets_of, undirected
 from gnnx.data.splits import take_rows
-from gnnx.expressiveness.settings import Settings
+from gnnx.expressiveness.config import ExpressivenessConfig
 from gnnx.models import BaseNetwork, build_network
 from gnnx.train.batches import EncodedGraphs
 
@@ -31,16 +31,16 @@ def relabelled(dataset: Dataset, graphs: np.ndarray, rng: np.random.Generator) -
     return Dataset(dataset.name, "graph", dataset.metric, src, dst, sizes, features)
 
 
-def encoded(dataset: Dataset, settings: Settings) -> EncodedGraphs:
-    return EncodedGraphs(dataset, settings, cache=False, dtype=np.dtype(settings.precision))
+def encoded(dataset: Dataset, config: ExpressivenessConfig) -> EncodedGraphs:
+    return EncodedGraphs(dataset, config, cache=False, dtype=np.dtype(config.precision))
 
 
-def new_network(graphs: EncodedGraphs, settings: Settings) -> BaseNetwork:
-    network = build_network(settings, graphs.problem(OUTPUTS))
+def new_network(graphs: EncodedGraphs, config: ExpressivenessConfig) -> BaseNetwork:
+    network = build_network(config, graphs.problem(OUTPUTS))
     for parameter in network.parameters():
         if parameter.ndim > 1:
             parameter.detach().mul_(_GAIN)
-    return network.to(getattr(torch, settings.precision))
+    return network.to(getattr(torch, config.precision))
 
 
 def colour_classes(dataset: Dataset) -> np.ndarray:

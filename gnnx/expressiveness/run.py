@@ -1,16 +1,16 @@
 """A whole measurement, from settings to result.json."""
 
-import os
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from gnnx import store
 from gnnx.data import load_dataset
-from gnnx.expressiveness.settings import Settings, resolve
+from gnnx.expressiveness.config import ExpressivenessConfig, resolve
 from gnnx.expressiveness.trained import run_protocol
 from gnnx.expressiveness.untrained import Trial
-from gnnx.progress import progress_bar
+from gnnx.files import PathLike
+from gnnx.progress import console, progress_bar
 from gnnx.train.config import ENCODINGS
 
 _OTHERS = [
@@ -18,37 +18,34 @@ _OTHERS = [
     *[("gin", (encoding,)) for encoding in ENCODINGS],
     *[(model, ()) for model in ("graphsnn", "idgnn-fast", "idgnn")],
 ]
+_LEGEND = (
+    "Counts are pairs told apart: their outputs differ by more than the Threshold, which is set\n"
+    "above what relabelling a graph's nodes does. Control counts the graphs told from their own\n"
+    "relabelled copies, and must be 0."
+)
+_ANCHORS_NOTE = (
+    "Anchors are drawn by node number, so relabelling moves the outputs and raises the threshold."
+)
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """The folder that was written, and what its result.json holds."""
+class Measurement(store.Finished):
+    """A finished measurement: its folder, and what result.json holds."""
 
-    folder: Path
-    result: dict[str, Any] = field(repr=False)
-
-    def summary(self) -> str:
-        import pandas as pd
-
-        result = self.result
-        table = pd.DataFrame(
-            {name: _cells(counts) for name, counts in result["comparison"].items()}
-        )
-        lines = [
-            table.T.to_string(),
-            "{model} on {dataset} ({protocol} protocol, {precision}): "
-            "{separated:,} of {pairs:,} pairs told apart".format_map(result),
-            *[f"Note: {note}" for note in result["notes"]],
-            f"Wrote {self.folder}",
+    def headlines(self) -> list[str]:
+        rows = {name: _cells(counts) for name, counts in self.result["comparison"].items()}
+        return [
+            pd.DataFrame(rows).T.to_string(),
+            _LEGEND,
+            "{title} on {dataset} ({protocol} protocol, {precision}): {separated:,} of {pairs:,} "
+            "pairs told apart".format(title=[*rows][-1], **self.result),
         ]
-        return "\n".join(lines)
 
 
 def expressiveness(
     dataset: str = "brec",
     model: str = "idgnn-plus",
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     show_progress: bool = True,
     **settings: Any,
 ) -> Measurement:
@@ -62,13 +59,16 @@ def expressiveness(
         Any network that `train` knows by name.
     out
         The folder to write, which must hold no run. By default, a new one under ``runs/``.
+    show_progress
+        Whether to report on stderr.
     **settings
         `protocol`, `precision`, `compare`, `seed`, `encodings` and the network's own settings.
     """
     chosen = resolve({"dataset": dataset, "model": model} | settings)
-    wanted = None if out is None else Path(out).expanduser()
-    with store.claim(wanted, chosen, f"{chosen.dataset}-{chosen.model}-expressiveness") as folder:
+    with store.claim(out, chosen, f"{chosen.dataset}-{chosen.model}-expressiveness") as folder:
         data = load_dataset(chosen.dataset)
+        if show_progress:
+            console.print(f"{data}. Testing {chosen.label}.")
         if chosen.protocol == "brec":
             with progress_bar("Training on each pair", show=show_progress) as report:
                 rows = {chosen.label: run_protocol(data, chosen, report)}
@@ -80,13 +80,17 @@ def expressiveness(
             for name, counts in rows.items()
             if counts["control"]
         ]
+        if chosen.entry.anchors or any("anchors" in name for name in rows):
+            notes.append(_ANCHORS_NOTE)
         facts = chosen.model_dump(include={"dataset", "model", "protocol", "precision"})
         facts |= {"metric": "separated"} | rows[chosen.label] | {"comparison": rows}
         facts |= {"notes": [*data.notes, *notes], "config": chosen.model_dump(mode="json")}
         return Measurement(folder, store.write_result(folder, facts))
 
 
-def _untrained(trial: Trial, chosen: Settings, show_progress: bool) -> dict[str, dict[str, Any]]:
+def _untrained(
+    trial: Trial, chosen: ExpressivenessConfig, show_progress: bool
+) -> dict[str, dict[str, Any]]:
     """The counts of 1-WL, the other models at the same size, and the chosen one."""
     others = [
         chosen.model_copy(update={"model": model, "backbone": None, "encodings": encodings})

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from gnnx.data import Dataset
+from gnnx.expressiveness.config import ExpressivenessConfig
 from gnnx.expressiveness.graphs import encoded, new_network, relabelled
-from gnnx.expressiveness.settings import Settings
 from gnnx.expressiveness.untrained import tally
 from gnnx.models import Inputs
 from gnnx.progress import Report
@@ -21,7 +21,7 @@ _GRAPHS_A_TEST = 64  # 32 relabellings of each of two graphs, taking turns
 _VERDICT = re.compile(r"(isomorphic|reliability): (True|False) ")
 
 
-def run_protocol(dataset: Dataset, settings: Settings, report: Report) -> dict[str, Any]:
+def run_protocol(dataset: Dataset, config: ExpressivenessConfig, report: Report) -> dict[str, Any]:
     """Train a new network on each pair, then test it on that pair and on one graph twice."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         try:
@@ -38,8 +38,8 @@ def run_protocol(dataset: Dataset, settings: Settings, report: Report) -> dict[s
                 verdicts[found[1]].append(found[2] == "True")
                 report(len(verdicts["reliability"]) / (dataset.num_graphs / 2))
 
-        torch.manual_seed(settings.seed)
-        candidate = Candidate(dataset, settings)
+        torch.manual_seed(config.seed)
+        candidate = Candidate(dataset, config)
         # The evaluator returns nothing and only logs. Its progress bars give way to ours.
         with mock.patch.multiple(evaluator, logger=SimpleNamespace(info=listen), tqdm=iter):
             evaluator.evaluate(candidate, candidate, torch.device("cpu"))
@@ -56,16 +56,16 @@ class Candidate(nn.Module):
     half of the numbers are the pairs' tests, and the second half their controls.
     """
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+    def __init__(self, dataset: Dataset, config: ExpressivenessConfig) -> None:
         super().__init__()
-        self.dataset, self.settings = dataset, settings
-        self.rng = np.random.default_rng(settings.seed)
+        self.dataset, self.config = dataset, config
+        self.rng = np.random.default_rng(config.seed)
         self.tests: dict[int, EncodedGraphs] = {}
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         """Start on the next pair."""
-        self.network = new_network(self._test([0]), self.settings)
+        self.network = new_network(self._test([0]), self.config)
         self.tests.clear()
         self.first_pairs: dict[int, Inputs] = {}
 
@@ -90,4 +90,4 @@ class Candidate(nn.Module):
         return self.network(self.first_pairs[graphs[0]]).repeat(len(graphs) // 2, 1)
 
     def _test(self, graphs: Any) -> EncodedGraphs:
-        return encoded(relabelled(self.dataset, np.asarray(graphs), self.rng), self.settings)
+        return encoded(relabelled(self.dataset, np.asarray(graphs), self.rng), self.config)

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from gnnx.data import Dataset
 from gnnx.data.expressive import BREC_CATEGORIES
+from gnnx.expressiveness.config import ExpressivenessConfig
 from gnnx.expressiveness.graphs import colour_classes, encoded, new_network, relabelled
-from gnnx.expressiveness.settings import Settings
 from gnnx.progress import Report
 from gnnx.train.batches import even_batches
 from gnnx.train.tasks import finite
@@ -37,13 +37,13 @@ class Trial:
     def of_wl(self) -> dict[str, Any]:
         return self.count(colour_classes(self.graphs)[:, None])
 
-    def of_network(self, settings: Settings, report: Report) -> dict[str, Any]:
-        graphs, count = encoded(self.graphs, settings), self.graphs.num_graphs
+    def of_network(self, config: ExpressivenessConfig, report: Report) -> dict[str, Any]:
+        graphs, count = encoded(self.graphs, config), self.graphs.num_graphs
         batches = even_batches(np.arange(count), 1 + _BATCH_NODES * count // self.graphs.num_nodes)
         outputs = []
         with torch.random.fork_rng(devices=[]), torch.no_grad():
-            torch.manual_seed(settings.seed)
-            network = new_network(graphs, settings).eval()
+            torch.manual_seed(config.seed)
+            network = new_network(graphs, config).eval()
             for batch in batches:
                 outputs.append(finite(network(graphs.batch(batch))))
                 report(batch[-1] / count)
@@ -54,15 +54,14 @@ class Trial:
         first, second, third = np.split(outputs, 3)
         # Dense graphs round far worse than sparse ones, so each category has its own threshold.
         kinds = np.repeat(BREC_CATEGORIES, 2) if self.name == "brec" else np.zeros(len(first))
-        thresholds = {
-            kind: _threshold(first[kinds == kind], second[kinds == kind]) for kind in set(kinds)
-        }
-        each = np.vectorize(thresholds.get)(kinds)
+        each = np.empty(len(first))
+        for kind in np.unique(kinds):
+            each[kinds == kind] = _threshold(first[kinds == kind], second[kinds == kind])
         facts = {"threshold": float(each.max()), "control": int((_gaps(first, third) > each).sum())}
         if self.name in _IN_PAIRS:
             counts = tally(self.name, _gaps(first[::2], first[1::2]) > each[::2])
             for kind, part in counts.get("categories", {}).items():
-                part["threshold"] = thresholds[kind]
+                part["threshold"] = float(each[kinds == kind][0])
             return counts | facts
         tree, pairs = KDTree(first), len(first) * (len(first) - 1) // 2
         alike = (int(tree.count_neighbors(tree, each[0], p=np.inf)) - len(first)) // 2

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import sparse
 
 from gnnx import cli
@@ -128,7 +129,7 @@ def test_features_that_are_not_bits_leave_only_edges(topics, tmp_path, features)
 def test_a_model_with_one_output_has_two_classes(topics, tmp_path):
     data = replace(topics, metric="rocauc", labels=np.minimum(topics.labels, 1))
     run = train(dataset=data, width=8, layers=2, epochs=40, out=tmp_path / "run")
-    result = attack(data, victim=run, num_targets=8, out=tmp_path / "out").result
+    result = attack(victim=run, num_targets=8, out=tmp_path / "out").result
     assert result["test"]["mean"] > 0.7
     assert result["accuracy"]["clean"] == 1 > 0.3 > result["accuracy"]["attacked"]
 
@@ -179,6 +180,25 @@ def test_training_and_validation_nodes_are_no_targets(topics, tmp_path):
             attack(topics, targets=node, out=tmp_path / "out", **QUICK)
 
 
+def test_a_module_is_never_attacked_on_a_split_drawn_unasked(topics, tmp_path):
+    class Words(torch.nn.Module):
+        def forward(self, graph, x):
+            return x.view(-1, 8, 3).sum(1)
+
+    unsplit, settings = replace(topics, split={}), {"budget": 1, "out": tmp_path / "out"}
+    with pytest.raises(ValueError, match="has no split"):
+        attack(unsplit, victim=Words(), **settings)
+    run = attack(unsplit, victim=Words(), split="20/20/60", **settings)
+    assert set(run.result["targets"]) <= set(topics.split["test"])
+
+
+def test_a_file_of_the_users_is_never_replaced(topics, tmp_path):
+    (tmp_path / "accuracy.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"accuracy\.csv"):
+        attack(topics, out=tmp_path, **QUICK)
+    assert (tmp_path / "accuracy.csv").read_text() == "mine"
+
+
 def test_the_command_attacks_a_run_on_its_own_data(gnnx, topics_file, tmp_path):
     run, out = tmp_path / "run", tmp_path / "out"
     train(dataset=topics_file, model="gcn", width=8, layers=2, epochs=5, out=run)
@@ -190,7 +210,7 @@ def test_the_command_attacks_a_run_on_its_own_data(gnnx, topics_file, tmp_path):
     for arguments, message in [
         (["--victim", run, "--out", out], "already holds a run"),
         (["--victim", run, "--set", "split=10/10/80"], "own data and split: leave split out"),
-        (["--victim", out], "written by another command"),
+        (["--victim", out], "holds no trained network"),
         (["--victim", tmp_path], "give the folder of a run"),
         (["--dataset", "rings"], "one class for each node"),
         ([], "--dataset cora"),

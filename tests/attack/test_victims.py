@@ -23,7 +23,7 @@ from gnnx.robust.attack import (
     run_victim,
 )
 from gnnx.robust.attack.adaptive import edge_slopes
-from gnnx.robust.attack.nodes import choose_targets
+from gnnx.robust.attack.nodes import choose_targets, margins
 from gnnx.robust.contrastive import pretrain
 from gnnx.train import train
 from tests.attack import dense
@@ -146,27 +146,37 @@ def test_the_default_victim_is_the_gcn_that_was_trained(topics):
         np.testing.assert_allclose(ours, expected[target], atol=1e-5)
 
 
-@pytest.mark.parametrize("model", ["gcn", "sage", "gat", "gin", "gatedgcn"])
+@pytest.mark.parametrize("model", ["gcn", "sage", "gat", "gin", "gatedgcn", "idgnn"])
 def test_surroundings_give_what_the_whole_graph_does(topics, model, tmp_path, monkeypatch):
     monkeypatch.setattr(local, "_NODES_A_BATCH", 60)
     run = train(dataset=topics, model=model, out=tmp_path / "run", **SMALL | {"layers": 3})
-    victim, cases = run_victim(run, topics), some_cases(topics)
+    victim, cases = run_victim(run), some_cases(topics)
     assert victim.hops == 3
     whole = replace(victim, hops=None).evade(cases)
     np.testing.assert_allclose(victim.evade(cases), whole, rtol=1e-4, atol=1e-5)
     assert not np.allclose(replace(victim, hops=2).evade(cases), whole, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize(("model", "layers"), [("gcn", 1), ("gcn", 2), ("gat", 2), ("sage", 3)])
+@pytest.mark.parametrize(
+    ("model", "layers"), [("gcn", 1), ("gcn", 2), ("gat", 2), ("sage", 3), ("idgnn", 2)]
+)
 def test_shared_passes_give_each_target_its_own_slopes(
     topics, model, layers, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(local, "_NODES_A_BATCH", 150)
     run = train(dataset=topics, model=model, out=tmp_path / "run", **SMALL | {"layers": layers})
-    victim, cases = run_victim(run, topics), some_cases(topics)[:4]
+    victim, cases = run_victim(run), some_cases(topics)[:4]
     cases += [(cases[2][0], [Flip("edge", cases[2][0], 90, True), *cases[2][1]]), (90, ())]
     whole = [*edge_slopes(replace(victim, hops=None), cases)]
     np.testing.assert_allclose([*edge_slopes(victim, cases)], whole, rtol=1e-3, atol=1e-5)
+
+
+def test_an_lstm_reads_neighbours_in_the_order_of_the_whole_graph(topics, tmp_path):
+    run = train(dataset=topics, model="sage", aggregator="lstm", out=tmp_path / "run", **SMALL)
+    victim, nodes = run_victim(run), np.arange(0, 150, 10)
+    unattacked = victim.evade([(node, ()) for node in nodes])
+    expected = victim.clean_margins(nodes)
+    np.testing.assert_allclose(margins(unattacked, nodes % 3), expected, atol=1e-6)
 
 
 def test_the_adaptive_attack_stops_when_no_flip_is_left(topics):
@@ -179,7 +189,7 @@ def test_nodes_without_features_keep_their_own_vectors(topics, tmp_path):
     data = replace(topics, node_features=None)
     cases = some_cases(topics)[:4]
     run = train(dataset=data, out=tmp_path / "run", **SMALL)
-    for victim in (run_victim(run, data), gcn_victim(data, [0])):
+    for victim in (run_victim(run), gcn_victim(data, [0])):
         whole = replace(victim, hops=None).evade(cases)
         assert victim.hops == 2
         np.testing.assert_allclose(victim.evade(cases), whole, rtol=1e-4, atol=1e-5)
@@ -212,7 +222,7 @@ def test_an_attacked_graph_is_encoded_again_and_not_cached(topics, tmp_path, cac
     assert sorted(cache.rglob("*")) == stored
 
     attacked = apply_flips(topics, case[1])
-    again = run_victim(train(dataset=attacked, out=tmp_path / "again", **settings), attacked)
+    again = run_victim(train(dataset=attacked, out=tmp_path / "again", **settings))
     np.testing.assert_allclose(poisoned, again.evade([(case[0], ())]), atol=1e-6)
     unchanged = replace(again, networks=victim.networks)
     np.testing.assert_allclose(evaded, unchanged.evade([(case[0], ())]), atol=1e-6)
@@ -222,14 +232,19 @@ def test_an_attacked_graph_is_encoded_again_and_not_cached(topics, tmp_path, cac
 def test_a_run_is_attacked_on_its_own_data_and_first_split(topics, tmp_path):
     settings = SMALL | {"split": "20/20/60", "split_each_seed": True, "seeds": 2, "epochs": 30}
     run = train(dataset=topics, out=tmp_path / "run", **settings)
-    victim = run_victim(run, topics)
+    victim = run_victim(run)
     assert victim.accuracy("test") == pytest.approx(run.result["test"]["runs"][:1])
     assert "first of the run's 2 splits" in victim.notes[0]
-    with pytest.raises(ValueError, match="trained on topics, not other"):
-        run_victim(run, replace(topics, name="other"))
-    narrow = Features(topics.node_features.values[:, :9])
-    for change in ({"labels": np.roll(topics.labels, 1)}, {"node_features": narrow}):
-        with pytest.raises(ValueError, match="not their data"):
+    renamed = run_victim(run.folder, replace(topics, name="moved"))
+    np.testing.assert_array_equal(renamed.accuracy("valid"), victim.accuracy("valid"))
+    with pytest.raises(ValueError, match="was given in Python: give the data set too"):
+        run_victim(run.folder)
+    for change in (
+        {"labels": np.roll(topics.labels, 1)},
+        {"node_features": Features(topics.node_features.values[:, :9])},
+        {"src": topics.src[2:], "dst": topics.dst[2:]},
+    ):
+        with pytest.raises(ValueError, match="give the data as it was"):
             run_victim(run, replace(topics, **change))
 
 
@@ -280,7 +295,7 @@ def test_targets_are_the_surest_the_least_sure_and_random_correct_nodes():
 
 def test_a_comparison_gives_all_models_the_same_targets_and_flips(topics, tmp_path):
     sizes = SMALL | {"embedding_width": 8, "head_width": 4, "seeds": 2}
-    pretrain(dataset=topics, out=tmp_path / "grace", **sizes)
+    run = pretrain(dataset=topics, out=tmp_path / "grace", **sizes)
     encoder = run_victim(tmp_path / "grace", topics)
     data = encoder.dataset
     cases = some_cases(data)
@@ -290,15 +305,17 @@ def test_a_comparison_gives_all_models_the_same_targets_and_flips(topics, tmp_pa
 
     options = {"num_targets": 8, "budget": 2}
     surrogate = own_victim(Linearised(fit_surrogate(data).weight), data, hops=2)
-    result = compare_robustness({"grace": encoder, "surrogate": surrogate}, **options)
+    result = compare_robustness({"grace": run, "surrogate": surrogate}, **options)
     assert set(result["targets"]) <= set(data.split["test"])
     attacks = TransferAttack(data, **options).attacks
     unfooled = [np.mean([each.flips[step].score < 0 for each in attacks]) for step in (0, 1)]
     assert np.ravel(result["models"]["surrogate"]["nettack"]).tolist() == [1, *unfooled]
     assert np.shape(result["models"]["grace"]["adaptive"]) == (3, 2)
 
-    tuning = TransferAttack(data, part="valid", **options)
-    assert {each.target for each in tuning.attacks} <= set(data.split["valid"])
+    tuning = compare_robustness({"grace": run}, part="valid", adaptive=False, **options)
+    assert set(tuning["targets"]) <= set(data.split["valid"])
+    assert tuning["models"]["grace"].keys() == {"nettack", "valid"}
+    assert tuning["models"]["grace"]["valid"] == pytest.approx(run.result["valid"]["runs"])
     swapped = replace(data, split=data.split | {"train": data.split["test"]})
     with pytest.raises(ValueError, match="another graph or split"):
-        tuning.accuracy(gcn_victim(swapped, [0]))
+        compare_robustness({"grace": run, "gcn": gcn_victim(swapped, [0])}, **options)

@@ -4,7 +4,6 @@ from scipy import sparse
 
 from gnnx.data import Dataset, Features, undirected
 from gnnx.robust.contrastive import PretrainConfig, pretrain
-from gnnx.robust.contrastive.config import settled
 from gnnx.robust.contrastive.run import make_task
 from gnnx.train.resolve import resolve
 
@@ -47,7 +46,7 @@ def task_of():
     def make(dataset, **settings):
         settings = SMALL | settings | {"dataset": dataset}
         config, _ = resolve(None, settings, kind=PretrainConfig)
-        return make_task(dataset, settled(config, dataset))
+        return make_task(dataset, config)
 
     return make
 

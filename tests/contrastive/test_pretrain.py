@@ -82,9 +82,15 @@ def test_the_probe_is_the_logistic_regression_that_validates_best(blocks, task_o
     x = np.eye(8)[labels] + rng.normal(1, 0.6, (90, 8))
     task, unit = task_of(replace(blocks, labels=labels[:, None].astype("f4"))), normalize(x)
     strength, logits = fitted_probe(task, x)
-    fits = [LogisticRegression(C=2.0**k).fit(unit[train], labels[train]) for k in range(-10, 10)]
-    best = min(fits, key=lambda fit: log_loss(labels[valid], fit.predict_proba(unit[valid])))
-    assert strength == best.C
+    name, sign = ("alpha", -1) if "alpha" in LogisticRegression().get_params() else ("C", 1)
+    fits = {
+        2.0**k: LogisticRegression(**{name: 2.0 ** (sign * k)}).fit(unit[train], labels[train])
+        for k in range(-10, 10)
+    }
+    best = min(
+        fits.values(), key=lambda fit: log_loss(labels[valid], fit.predict_proba(unit[valid]))
+    )
+    assert fits[strength.item()] is best
     assert logits.softmax(1)[:, classes].numpy() == pytest.approx(
         best.predict_proba(unit), abs=0.02
     )
@@ -154,6 +160,8 @@ def test_unset_epochs_make_200_steps(blocks, tmp_path):
         ({"batch_size": 1}, "greater than or equal to 2"),
         ({"model": "graphsnn", "symmetric": False}, "both directions"),
         ({"method": "gca", "symmetric": True, "both_ends": False}, "no destination"),
+        ({"search": {"method": ["grace", "gca"]}}, "cannot vary method"),
+        ({"search": {"centrality": ["degree", "pagerank"]}}, "add --method gca"),
         ({"model": "rwnn"}, "scores whole graphs"),
         ({"method": "groc", "model": "gat"}, "set edge_insert=0"),
         ({"method": "groc", "model": "pgnn", "edge_insert": 0}, "edge weights"),
@@ -165,6 +173,18 @@ def test_what_cannot_work_is_refused_and_leaves_nothing(
     with pytest.raises(ValueError, match=message):
         run_of(blocks, **settings)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_search_over_encodings_drops_whole_edges(blocks, run_of):
+    # Views that drop one direction alone would keep the encodings of the clean graph.
+    assert run_of(blocks, search={"encodings": ["none", "returns"]}).config.symmetric
+
+
+def test_the_default_folder_names_the_method(blocks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = pretrain(dataset=blocks, method="gca", epochs=1, width=4, show_progress=False)
+    assert run.folder == Path("runs/toy-gca-gcn")
+    assert run.summary().startswith("gca-gcn on toy: test acc")
 
 
 def test_new_edges_cannot_have_features(blocks, run_of):

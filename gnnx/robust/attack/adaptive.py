@@ -127,7 +127,8 @@ def _steepest(
     gains = slopes.copy()
     gains[around] = np.where(np.minimum(degrees[around], len(around)) > 1, -slopes[around], -np.inf)
     gains[[target, *(flip.other for flip in flips)]] = -np.inf
-    best = np.argsort(-gains, kind="stable")[:count]
+    steep = np.flatnonzero(gains >= np.partition(gains, -min(count, len(gains)))[-count:].min())
+    best = steep[np.argsort(-gains[steep], kind="stable")[:count]]
     return [Flip("edge", target, v, v not in around) for v in best[gains[best] > -np.inf].tolist()]
 
 

@@ -24,8 +24,18 @@ from gnnx_kernels.checks import whole_number
 class TransferAttack:
     """Direct Nettack on edges, made once and then carried over to any model of the data set.
 
-    The surrogate alone chooses the targets and the flips, so they favour no model. Tune a defence
-    with ``part="valid"``, which leaves the test nodes unseen.
+    The surrogate alone chooses the targets and the flips, so they favour no model.
+
+    Parameters
+    ----------
+    dataset
+        With the split that the models were trained on, as a `Victim` has it.
+    part : {"test", "valid"}
+        Where the targets come from. Tune a defence on "valid", which leaves the test nodes unseen.
+    num_targets
+        If the surrogate gets fewer nodes right, all of those are taken.
+    budget
+        The most flips against a target. Every budget from 0 up to it is scored.
     """
 
     def __init__(
@@ -37,9 +47,9 @@ class TransferAttack:
         budget: int = 5,
         seed: int = 0,
     ) -> None:
-        self.dataset = dataset
+        self.dataset, self.part = dataset, known_name(part, ("valid", "test"), "part")
         self.budgets = list(range(whole_number(budget, "The budget", 0) + 1))
-        nodes, labels = labelled(dataset, known_name(part, ("valid", "test"), "part"))
+        nodes, labels = labelled(dataset, self.part)
         surrogate = fit_surrogate(dataset, seed)
         clean = margins(surrogate.logits[nodes], labels)
         targets = choose_targets(nodes, clean, whole_number(num_targets, "num_targets", 1), seed)
@@ -87,7 +97,8 @@ def compare_robustness(
 
     Returns plain data: `dataset`, `budgets`, `targets`, the other end of each target's `flips`, and
     `notes`. Under `models`, each has its `test` accuracy on the clean graph, for each network, and
-    its accuracies under `nettack` and the `adaptive` attack, for each budget and network.
+    its accuracies under `nettack` and the `adaptive` attack, for each budget and network. With
+    ``part="valid"`` it has `valid` in place of `test`.
     """
     if not models:
         raise ValueError("There is no model to compare: give at least one run.")
@@ -97,12 +108,13 @@ def compare_robustness(
     }
     first = next(iter(victims.values()))
     transfer = TransferAttack(first.dataset, **options)
-    scores = {
-        name: {"nettack": transfer.accuracy(each).tolist(), "test": each.accuracy("test").tolist()}
-        for name, each in victims.items()
-    }
-    for name, victim in victims.items() if adaptive else ():
-        scores[name]["adaptive"] = transfer.adaptive_accuracy(victim, show_progress).tolist()
+    scores = {}
+    for name, victim in victims.items():
+        found = {"nettack": transfer.accuracy(victim)}
+        found[transfer.part] = victim.accuracy(transfer.part)
+        if adaptive:
+            found["adaptive"] = transfer.adaptive_accuracy(victim, show_progress)
+        scores[name] = {key: values.tolist() for key, values in found.items()}
     attacks = [first.renamed(attack) for attack in transfer.attacks]
     return {
         "dataset": first.dataset.name,

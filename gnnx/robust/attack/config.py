@@ -1,15 +1,14 @@
 """The settings of an attack."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from gnnx.names import known_name
 from gnnx.robust.attack.adaptive import SHORTLIST
 from gnnx.robust.attack.greedy import DEGREE_THRESHOLD, PERTURBATIONS
-from gnnx.settings import Seed, named
+from gnnx.settings import Seed, Settings, items, named, texts
 
 METHODS = ("nettack", "influence", "gradient", "random", "adaptive")
 # The settings of `gnnx train` that say what the data is. They apply where there is no run.
@@ -19,27 +18,26 @@ DATA_SETTINGS = (
 )
 
 
-def _listed(value: Any) -> list[str]:
-    items = value.strip("[]").split(",") if isinstance(value, str) else np.ravel(value)
-    return [str(item).strip() for item in items]
-
-
-Nodes = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_listed)]
+def _node_ids(value: Any) -> list[str]:
+    return texts(value.strip("[]") if isinstance(value, str) else np.ravel(value))
 
 
 def _methods(value: Any) -> tuple[str, ...]:
-    names = [known_name(name, METHODS, "method") for name in _listed(value) or [""]]
+    names = [known_name(name, METHODS, "method") for name in items(value) or [""]]
     return tuple(dict.fromkeys(names))
 
 
-class AttackConfig(BaseModel):
+Nodes = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_node_ids)]
+
+
+class AttackConfig(Settings):
     """The settings of an attack. docs/attacks.md explains each."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+    # These three only record where the victim came from, and `attack` fills them in.
     dataset: str | None = None
     victim: str | None = None
-    data: dict[str, Any] = {}
+    data: dict[str, Any] = Field({})
+
     method: Annotated[tuple[str, ...], BeforeValidator(_methods)] = ("nettack",)
     mode: Annotated[str, named(("evasion", "poisoning"), "mode")] = "evasion"
     budget: int | None = Field(None, ge=0)
@@ -56,18 +54,5 @@ class AttackConfig(BaseModel):
     seed: Seed = 0
     seeds: int | None = Field(None, ge=1)
 
-    @field_validator(
-        "budget", "targets", "perturb", "degree_threshold", "influencers", "seeds", mode="before"
-    )
-    @classmethod
-    def _typed_none(cls, value: Any) -> Any:
-        return None if str(value).lower() in ("none", "null") else value
 
-
-def checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `settings` under the names that an attack has, and refuse any other key."""
-    known = [*(key for key in AttackConfig.model_fields if key != "data"), *DATA_SETTINGS]
-    return {
-        known_name(key.replace("-", "_"), known, "setting"): value
-        for key, value in settings.items()
-    }
+SETTINGS = (*(key for key in AttackConfig.model_fields if key != "data"), *DATA_SETTINGS)

@@ -1,6 +1,6 @@
 """Nettack's experiment: choose targets, attack each from the clean graph, and score the victim."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -84,7 +84,6 @@ class Experiment:
             outcomes[method] = replace(
                 outcome, attacks=[self.victim.renamed(each) for each in attacks]
             )
-            self.notes += [f"{method}: {a.note}" for a in outcomes[method].attacks if a.note]
         return outcomes
 
     def plan(self, method: str, report: Report) -> list[Attack]:
@@ -134,11 +133,6 @@ class Experiment:
 
     def describe(self, outcomes: dict[str, Outcome]) -> dict[str, Any]:
         victim, config, first = self.victim, self.config, next(iter(outcomes.values()))
-        if "influence" in outcomes and not config.influencers:
-            wanted = config.num_influencers
-            if few := sum(len(each.attackers) < wanted for each in outcomes["influence"].attacks):
-                note = f"influence: {few} targets have under {wanted} neighbours, and used those."
-                self.notes.insert(0, note)
         return {
             "dataset": victim.dataset.name,
             "model": victim.name,
@@ -158,5 +152,14 @@ class Experiment:
             "targets": self.ids[self.targets].tolist(),
             **{part: spread(victim.accuracy(part).tolist()) for part in ("test", "valid")},
             "seconds_per_epoch": victim.seconds_per_epoch,
-            "notes": self.notes,
+            "notes": [*self.notes, *self.shortfalls(outcomes)],
         }
+
+    def shortfalls(self, outcomes: dict[str, Outcome]) -> Iterator[str]:
+        """A note wherever an attack had fewer influencers or flips than were asked for."""
+        if "influence" in outcomes and not self.config.influencers:
+            wanted = self.config.num_influencers
+            if few := sum(len(each.attackers) < wanted for each in outcomes["influence"].attacks):
+                yield f"influence: {few} targets have under {wanted} neighbours, and used those."
+        for method, outcome in outcomes.items():
+            yield from (f"{method}: {each.note}" for each in outcome.attacks if each.note)

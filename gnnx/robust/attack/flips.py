@@ -9,6 +9,7 @@ from scipy import sparse
 
 import gnnx_kernels as gk
 from gnnx.data import Dataset, Features, undirected
+from gnnx.data.dataset import pair_keys
 from gnnx_kernels.checks import whole_number
 
 
@@ -66,9 +67,21 @@ def budget_for(graph: gk.Graph, target: int, budget: int | None) -> int:
 def apply_flips(dataset: Dataset, flips: Sequence[Flip]) -> Dataset:
     """Return `dataset` with these flips made. It is not modified."""
     check_no_edge_features(dataset)
-    src, dst, _ = undirected(*flip_edges(graph_of(dataset), flips).edges(), dataset.num_nodes)
+    size = dataset.num_nodes
+    flipped = np.array([*_flipped_pairs(flips, size)], np.int64).reshape(-1, 2)
+    keys = (
+        pair_keys(dataset.src[::2], dataset.dst[::2], size),
+        pair_keys(flipped[:, 0], flipped[:, 1], size),
+    )
+    src, dst = edges_of(np.setxor1d(*keys, assume_unique=True), size)
     bits = [(flip.node, flip.other) for flip in flips if flip.kind == "feature"]
     return replace(dataset, src=src, dst=dst, node_features=flip_bits(dataset.node_features, bits))
+
+
+def edges_of(sorted_keys: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A data set's `src` and `dst`, from `pair_keys`. Packing is several times faster in order."""
+    lower, upper = np.divmod(sorted_keys, num_nodes)
+    return undirected(lower, upper, num_nodes)[:2]
 
 
 def check_no_edge_features(dataset: Dataset) -> None:
@@ -81,14 +94,7 @@ def check_no_edge_features(dataset: Dataset) -> None:
 
 def flip_edges(graph: gk.Graph, flips: Sequence[Flip]) -> gk.Graph:
     """Return `graph` with the edge flips among `flips` made."""
-    arcs: set[tuple[int, int]] = set()
-    for _, u, v, *_ in (flip for flip in flips if flip.kind == "edge"):
-        if not 0 <= min(u, v) < max(u, v) < graph.num_nodes:
-            raise ValueError(
-                f"Cannot flip the edge ({u}, {v}): give two different nodes from 0 to "
-                f"{graph.num_nodes - 1}."
-            )
-        arcs ^= {(u, v), (v, u)}
+    arcs = [arc for u, v in _flipped_pairs(flips, graph.num_nodes) for arc in ((u, v), (v, u))]
     indices, growth = graph.indices, np.zeros_like(graph.indptr)
     pieces: list[np.ndarray | list[int]] = []
     start = 0
@@ -102,6 +108,19 @@ def flip_edges(graph: gk.Graph, flips: Sequence[Flip]) -> gk.Graph:
         growth[u + 1] += -1 if exists else 1
     indices = np.concatenate([*pieces, indices[start:]], dtype=indices.dtype)
     return gk.Graph(graph.indptr + growth.cumsum(dtype=growth.dtype), indices, trusted=True)
+
+
+def _flipped_pairs(flips: Sequence[Flip], num_nodes: int) -> set[tuple[int, int]]:
+    """The edges that are flipped an odd number of times, lower end first."""
+    pairs: set[tuple[int, int]] = set()
+    for _, u, v, *_ in (flip for flip in flips if flip.kind == "edge"):
+        if not 0 <= min(u, v) < max(u, v) < num_nodes:
+            raise ValueError(
+                f"Cannot flip the edge ({u}, {v}): give two different nodes from 0 to "
+                f"{num_nodes - 1}."
+            )
+        pairs ^= {(min(u, v), max(u, v))}
+    return pairs
 
 
 def flip_bits(features: Features | None, bits: Sequence[tuple[int, int]]) -> Features | None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 import gnnx_kernels as gk
-from gnnx.data import Dataset, undirected
-from gnnx.data.dataset import offsets_of
+from gnnx.data import Dataset
+from gnnx.data.dataset import offsets_of, pair_keys
 from gnnx.data.splits import take_rows
-from gnnx.robust.attack.flips import Flip, apply_flips, flip_bits, flip_edges
+from gnnx.robust.attack.flips import Flip, apply_flips, edges_of, flip_bits, flip_edges
 
 Case = tuple[int, Sequence[Flip]]
 """A target, and the flips to make."""
@@ -62,9 +62,9 @@ class _Batch:
         nodes, start = ego.node_ids, self.size
         degrees = graph.indptr[nodes + 1] - graph.indptr[nodes]
         cut = degrees - np.bincount(ego.src, minlength=len(nodes))
-        self.parts.append(
-            (ego.src + start, ego.dst + start, ego.roots + start, nodes, ego.hop, cut)
-        )
+        once = ego.src < ego.dst
+        ends = ego.src[once] + start, ego.dst[once] + start
+        self.parts.append((*ends, ego.roots + start, nodes, ego.hop, cut))
         for flip in flips:
             if flip.kind == "feature":
                 rows = start + np.flatnonzero(nodes == flip.node)
@@ -81,7 +81,7 @@ class _Batch:
             src = np.append(src, dataset.src[::2] + len(nodes))
             dst = np.append(dst, dataset.dst[::2] + len(nodes))
             nodes = np.append(nodes, np.arange(dataset.num_nodes))
-        src, dst, _ = undirected(src, dst, len(nodes))
+        src, dst = edges_of(np.sort(pair_keys(src, dst, len(nodes))), len(nodes))
         features = flip_bits(take_rows(dataset.node_features, nodes), self.bits)
         sizes = np.array([len(nodes)])
         packed = Dataset(dataset.name, "node", dataset.metric, src, dst, sizes, features)

@@ -14,7 +14,7 @@ from gnnx.robust.attack.flips import Flip
 from gnnx.robust.attack.outcome import Outcome
 from gnnx.train import predictions
 
-MARGINS, FLIPS, ACCURACY, PLOT = "margins.csv", "flips.csv", "accuracy.csv", "margins.png"
+FILES = MARGINS, FLIPS, ACCURACY, PLOT = "margins.csv", "flips.csv", "accuracy.csv", "margins.png"
 _MARKERS = "osD^v<>P"
 
 

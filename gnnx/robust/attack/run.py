@@ -10,42 +10,38 @@ from torch import nn
 from gnnx import store
 from gnnx.files import PathLike
 from gnnx.progress import console
-from gnnx.robust.attack.config import DATA_SETTINGS, AttackConfig, checked_settings
+from gnnx.robust.attack.config import DATA_SETTINGS, SETTINGS, AttackConfig
 from gnnx.robust.attack.experiment import Experiment
 from gnnx.robust.attack.nodes import classes_of
 from gnnx.robust.attack.outcome import Outcome
-from gnnx.robust.attack.report import write_report
+from gnnx.robust.attack.report import FILES, write_report
 from gnnx.robust.attack.sources import gcn_victim, own_victim, run_victim
 from gnnx.robust.attack.victim import Victim
 from gnnx.scores import shown
-from gnnx.settings import parse
+from gnnx.settings import checked_keys, parse
 from gnnx.train import Config, Run
 from gnnx.train.resolve import resolve
 from gnnx.train.tasks import for_task
 
 _DEFAULT_SEEDS = 5
-_NOTES_SHOWN = 5
 
 
 @dataclass(frozen=True)
-class AttackRun:
+class AttackRun(store.Finished):
     """A finished attack: its folder, what result.json holds, and each method's `Outcome`."""
 
-    folder: Path
-    result: dict[str, Any] = field(repr=False)
     outcomes: dict[str, Outcome] = field(repr=False)
 
-    def summary(self) -> str:
-        result, notes = self.result, self.result["notes"]
-        lines = [f"{result['model']} on {result['dataset']}: test acc {shown(result['test'])}"]
-        lines.append(f"{_title(result)}. Share correct:")
-        lines.append(f"  {'clean':<10} {result['accuracy']['clean']:.3f}")
+    def headlines(self) -> list[str]:
+        result = self.result
+        lines = [
+            f"{result['model']} on {result['dataset']}: test acc {shown(result['test'])}",
+            f"{_title(result)}. Share of those targets that is correct:",
+            f"  {'clean':<10} {result['accuracy']['clean']:.3f} before any flip",
+        ]
         for method, facts in result["methods"].items():
             lines.append(f"  {method:<10} {facts['attacked']:.3f} after {facts['flips']} flips")
-        lines += [f"Note: {note}" for note in notes[:_NOTES_SHOWN]]
-        if len(notes) > _NOTES_SHOWN:
-            lines.append(f"{len(notes) - _NOTES_SHOWN} more notes are in {store.RESULT}.")
-        return "\n".join([*lines, f"Wrote {self.folder}"])
+        return lines
 
 
 def attack(
@@ -61,26 +57,27 @@ def attack(
     Parameters
     ----------
     dataset
-        Whatever `gnnx.data.as_dataset` takes. A run knows its own.
+        Whatever `gnnx.data.as_dataset` takes. A run knows its own; see `run_victim`.
     victim
         A run of `train` or `pretrain` or its folder, a trained module as `own_victim` takes, or a
         `Victim`. By default, GCNs are trained.
     out
         The folder to write, which must hold no run. By default, a new one under ``runs/``.
+    show_progress
+        Whether to report on stderr.
     **settings
         Those of docs/attacks.md, such as `method`, `budget`, `mode` and `targets`.
     """
-    settings = checked_settings(settings)
+    settings = checked_keys(settings, SETTINGS)
     data = {key: settings.pop(key) for key in DATA_SETTINGS if key in settings}
-    config: AttackConfig = parse(settings, AttackConfig)
-    folder = None if out is None else Path(out).expanduser()
-    if folder:
-        store.check_unused(folder)
+    config = parse(settings, AttackConfig)
+    store.check_unused(out, FILES)  # before a victim is trained
     victim, origin = _open(victim, dataset, data, config)
     experiment = Experiment(victim, config, show_progress)
     config = config.model_copy(update=origin | {"perturb": experiment.perturb})
 
-    with store.claim(folder, config, f"{victim.dataset.name}-attack") as folder:
+    name = f"{victim.dataset.name}-{victim.name}-attack"
+    with store.claim(out, config, name, writes=FILES) as folder:
         if show_progress:
             console.print(f"{victim.dataset}. Attacking {len(experiment.targets)} nodes.")
         outcomes = experiment.run()
@@ -111,7 +108,7 @@ def _open(
         return opened, {"dataset": opened.dataset.name, "victim": str(folder.resolve())}
     if dataset is None:
         raise ValueError("There is nothing to attack: give a data set, as in --dataset cora.")
-    loaded, stored = resolve(None, data | {"dataset": dataset, "task": "node"}, kind=Config)
+    loaded, stored = resolve(None, data | {"dataset": dataset, "task": "node"}, Config)
     classes_of(stored)
     prepared = for_task(stored, loaded)
     origin: dict[str, Any] = {"dataset": loaded.dataset}
@@ -120,7 +117,8 @@ def _open(
         origin["seeds"] = seeds = config.seeds or _DEFAULT_SEEDS
         opened = gcn_victim(prepared, range(config.seed, config.seed + seeds))
     else:
-        opened = own_victim(victim, prepared)
+        # A split drawn here, unasked, would make targets of the module's training nodes.
+        opened = own_victim(victim, prepared if stored.split or loaded.split else stored)
         origin["victim"] = opened.name
     return opened, origin
 

@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -21,16 +20,18 @@ from gnnx.robust import contrastive
 from gnnx.robust.attack.gcn import Trainer
 from gnnx.robust.attack.nodes import classes_of, feature_matrix
 from gnnx.robust.attack.victim import Victim, by_class
+from gnnx.settings import parse
 from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.loop import fit
 from gnnx.train.resolve import dataset_of
+from gnnx.train.run import checksum_of
 from gnnx.train.tasks import for_task, make_task
 from gnnx_kernels.checks import whole_number
 
 # Each layer of these hears one hop further, and knows no more of the graph than degrees.
-_LOCAL_MODELS = ("gcn", "sage", "gat", "gin", "gatedgcn")
-_PLAIN = Config(model="gcn")
+_LOCAL_MODELS = ("gcn", "sage", "gat", "gin", "gatedgcn", "idgnn")
+_PLAIN = parse({"model": "gcn"}, Config)
 
 
 def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
@@ -57,23 +58,19 @@ def gcn_victim(dataset: Dataset, seeds: Sequence[int] = range(5)) -> Victim:
 def run_victim(run: Run | PathLike, dataset: Any = None) -> Victim:
     """The networks of a run of `train` or `pretrain`, on the data and split that they learned.
 
-    `dataset` is needed only if the run's own has moved, or was never in a file.
+    `dataset` is needed only for a run read from its folder, whose data has moved or was never in a
+    file. Any data but that of the training is refused.
     """
     if not isinstance(run, Run):
         load = contrastive.load_pretrained if contrastive.is_pretrained(run) else load_run
-        run = load(Path(run))
+        run = load(run)
     if run.config.task != "node":
         raise ValueError(
             f"An attack turns a node from its class, but {run.folder} trained for a "
             f"{run.config.task} task: give a run of a node task."
         )
-    stored = dataset_of(run.config, dataset)
+    stored = _data_of(run, dataset)
     classes_of(stored)
-    if stored.name != run.result["dataset"]:
-        raise ValueError(
-            f"{run.folder} trained on {run.result['dataset']}, not {stored.name}: leave the data "
-            "set out, or give a run that trained on it."
-        )
     # A test node of one split is a training node of another, so only the first split is attacked.
     folds = run.result["folds"] or [0] * len(run.networks)
     configs = [cast(Config, network.settings) for network in run.networks]
@@ -88,20 +85,21 @@ def run_victim(run: Run | PathLike, dataset: Any = None) -> Victim:
         fits = [fit(task, run.result["seeds"][index], test=False) for index in kept]
         return [cast(BaseNetwork, each.network) for each in fits]
 
-    is_local = config.model in _LOCAL_MODELS and not config.uses_kernels
-    victim = Victim(
-        f"{run.result['method']}-{config.model}" if is_pretrained else config.model,
+    # The LSTM reads neighbours in the order of their ids, which a subgraph does not keep.
+    is_local = (
+        config.model in _LOCAL_MODELS and not config.uses_kernels and config.aggregator != "lstm"
+    )
+    note = f"Only the first of the run's {len(set(splits))} splits was attacked."
+    return Victim(
+        config.title,
         for_task(stored, config),
         networks,
         lambda data: EncodedGraphs(data, config).whole,
         retrain,
         hops=config.layers if is_local else None,
         seconds_per_epoch=run.result["seconds_per_epoch"],
+        notes=(note,) if len(kept) < len(splits) else (),
     )
-    if len(kept) < len(splits):
-        victim.notes = (f"Only the first of the run's {len(set(splits))} splits was attacked.",)
-    _check_same_data(victim, run, 1 if run.result["folds"] else len(kept))
-    return victim
 
 
 def own_victim(
@@ -115,10 +113,16 @@ def own_victim(
 
     It gets a DGL graph without loops, and dense features. For the adaptive attack its `forward`
     must take `edge_weight`. `retrain` returns a module trained on the data set that it is given,
-    which poisoning needs. `hops` makes evasion faster; see `Victim`.
+    which poisoning needs. `hops` makes evasion faster; see `Victim`. `dataset` must have the split
+    that the module was trained on.
     """
     dataset = as_dataset(dataset)
     classes_of(dataset)
+    if not dataset.split:
+        raise ValueError(
+            f"{dataset.name} has no split, so the module's training nodes could become targets: "
+            "give the graph its train_mask, val_mask and test_mask."
+        )
     problem = make_task(replace(dataset, metric="acc"), _PLAIN).problem()
 
     def wrapped(trained: nn.Module) -> list[BaseNetwork]:
@@ -140,20 +144,26 @@ def _plain_inputs(dataset: Dataset) -> Inputs:
     return EncodedGraphs(dataset, _PLAIN).whole
 
 
-def _check_same_data(victim: Victim, run: Run, runs: int) -> None:
-    """Other data under the same name would make training nodes targets, or give wrong margins."""
-    problem, data = victim.networks[0].problem, victim.dataset
-    now = EncodedGraphs(data, _PLAIN).problem(problem.outputs)
-    is_same = now.node_features == problem.node_features or problem.node_features is None
-    is_same &= problem.num_nodes in (1, data.num_nodes)
-    if is_same and data.metric == "acc":
-        recorded = np.mean(run.result["test"]["runs"][:runs])
-        is_same = abs(victim.accuracy("test").mean() - recorded) < 0.005
-    if not is_same:
+def _data_of(run: Run, given: Any) -> Dataset:
+    """The run's data set. On any other, margins would be wrong and training nodes be targets."""
+    name = run.result["dataset"]
+    if given is not None:
+        dataset = dataset_of(run.config, given)
+    else:
+        try:
+            dataset = run.dataset or dataset_of(run.config)
+        except (ValueError, FileNotFoundError) as error:
+            raise ValueError(
+                f"{run.folder} trained on {name}, which has moved or was given in Python: give "
+                "the data set too."
+            ) from error
+    checksum = checksum_of(dataset)
+    if run.result.get("checksum", checksum) != checksum:
         raise ValueError(
-            f"The networks of {run.folder} do not score on {data.name} what they did in training, "
-            "so that is not their data: restore it, or train again."
+            f"{run.folder} trained on {name}, and this {dataset.name} has other edges, features, "
+            "labels or splits: give the data as it was, or train again."
         )
+    return dataset
 
 
 class _SmallGCN(BaseNetwork):

@@ -53,6 +53,7 @@ class Victim:
         self.node_ids = np.arange(self.dataset.num_nodes) if ids is None else ids
         check_no_edge_features(self.dataset)
         self.networks = [copy.deepcopy(each).eval().requires_grad_(False) for each in self.networks]
+        self._margins = np.full((len(self.networks), self.dataset.num_nodes), np.nan)
 
     @cached_property
     def graph(self) -> gk.Graph:
@@ -60,7 +61,11 @@ class Victim:
 
     def clean_margins(self, nodes: np.ndarray) -> np.ndarray:
         """Shape (networks, nodes)."""
-        return margins(_logits(self.networks, self._clean_inputs, nodes), self.classes[nodes])
+        # Only the nodes asked for are computed, as an ID-GNN pays for each by itself.
+        if len(new := nodes[np.isnan(self._margins[0, nodes])]):
+            logits = _logits(self.networks, self._clean_inputs, new)
+            self._margins[:, new] = margins(logits, self.classes[new])
+        return self._margins[:, nodes]
 
     def accuracy(self, part: str) -> np.ndarray:
         """Each network's, on the clean graph."""

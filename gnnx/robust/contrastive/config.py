@@ -1,6 +1,6 @@
 """The settings of pre-training."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 from scipy import sparse
@@ -8,8 +8,8 @@ from scipy import sparse
 from gnnx.data import Dataset
 from gnnx.models.own import OWN_PREFIX
 from gnnx.robust.contrastive.importance import CENTRALITIES
-from gnnx.settings import Rate, items, named
-from gnnx.train.config import Config
+from gnnx.settings import Rate, items, named, parse
+from gnnx.train.config import Config, combinations
 
 METHODS = ("grace", "gca", "groc")
 # Where no number of epochs is set, a run takes about this many steps.
@@ -49,6 +49,10 @@ class PretrainConfig(Config):
     both_ends: bool | None = None
 
     @property
+    def title(self) -> str:
+        return f"{self.method}-{self.model}"
+
+    @property
     def needs_symmetry(self) -> bool:
         """Whether views must keep or drop the two directions of an edge together."""
         has_own_network = self.entry.network and not self.model.startswith(OWN_PREFIX)
@@ -62,41 +66,57 @@ class PretrainConfig(Config):
         drawn = "one for each seed" if self.split_each_seed else f"data_seed {self.data_seed}"
         return f"random {shares}, {drawn}"
 
-    def settled(self, dataset: Dataset) -> "PretrainConfig":
-        return settled(super().settled(dataset), dataset)
-
     def steps_per_epoch(self, num_nodes: int) -> int:
         """The fewest batches, but none of one node, which would have nothing to contrast with."""
         return max(min(-(-num_nodes // self.batch_size), num_nodes // 2), 1)
 
+    def settled(self, dataset: Dataset) -> Self:
+        if "method" in self.search:
+            raise ValueError(
+                "A search cannot vary method, as each has its own defaults: pre-train with each, "
+                "and set the runs side by side with `gnnx report`."
+            )
+        config = super().settled(dataset)
+        values = numeric_features(dataset)
+        symmetric = config.symmetric
+        if symmetric is None:
+            symmetric = any(each.needs_symmetry for each in config._candidates())
+        defaults: dict[str, Any] = {
+            "scale_rows": bool(sparse.issparse(values) and values.data.min(initial=0) >= 0),
+            "symmetric": symmetric,
+        }
+        if config.method == "gca":
+            defaults |= {"centrality": "degree", "both_ends": symmetric}
+        update = {key: value for key, value in defaults.items() if getattr(config, key) is None}
+        if "epochs" not in config.model_fields_set:
+            update["epochs"] = -(-_STEPS // config.steps_per_epoch(dataset.num_nodes))
+        config = config.model_copy(update=update)
+        for candidate in config._candidates():
+            _refuse_conflicts(candidate, dataset)
+        return config
 
-def settled(config: PretrainConfig, dataset: Dataset) -> PretrainConfig:
-    """Fill in what the data and the model decide, and refuse settings that cannot go together."""
-    features = dataset.node_features
-    is_sparse = features is not None and sparse.issparse(features.values)
-    symmetric = config.needs_symmetry if config.symmetric is None else config.symmetric
-    defaults = {
-        "scale_rows": bool(features and is_sparse and features.values.data.min(initial=0) >= 0),
-        "symmetric": symmetric,
-    }
-    if config.method == "gca":
-        defaults |= {"centrality": "degree", "both_ends": symmetric}  # type: ignore[dict-item]
-    update: dict[str, Any] = {k: v for k, v in defaults.items() if getattr(config, k) is None}
-    if "epochs" not in config.model_fields_set:
-        update["epochs"] = -(-_STEPS // config.steps_per_epoch(dataset.num_nodes))
-    config = config.model_copy(update=update)
+    def _candidates(self) -> list[Self]:
+        """The settings at each point of the search, or without one these alone."""
+        return [parse(self.model_dump() | each, type(self)) for each in combinations(self.search)]
 
+
+def _refuse_conflicts(config: PretrainConfig, dataset: Dataset) -> None:
     if config.method != "gca" and (config.centrality or config.both_ends):
         raise ValueError("centrality and both_ends are GCA's: add --method gca, or leave them out.")
     if config.method != "groc" and any(config.edge_insert):
         raise ValueError("Only GROC inserts edges: add --method groc, or leave edge_insert out.")
-    if config.needs_symmetry and not symmetric:
+    if config.needs_symmetry and not config.symmetric:
         raise ValueError(
             f"{config.method} with this {config.model} needs both directions of each edge: "
             "leave symmetric out."
         )
-    if config.method == "gca" and symmetric and not config.both_ends:
+    if config.method == "gca" and config.symmetric and not config.both_ends:
         raise ValueError("An edge that is dropped whole has no destination: leave both_ends out.")
-    if config.scale_rows and (features is None or features.categories):
+    if config.scale_rows and numeric_features(dataset) is None:
         raise ValueError(f"{dataset.name} has no numeric features to scale: leave scale_rows out.")
-    return config
+
+
+def numeric_features(dataset: Dataset) -> Any:
+    """The node features, dense or sparse, unless there are none or they are categories."""
+    features = dataset.node_features
+    return None if features is None or features.categories else features.values

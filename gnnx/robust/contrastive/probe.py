@@ -53,7 +53,8 @@ def _path(x: np.ndarray, labels: np.ndarray, metric: str, classes: int) -> Itera
             ridge = Ridge(alpha=1 / strength).fit(x, labels)
             rows[0] = np.append(ridge.coef_, ridge.intercept_)
         elif len(seen) > 1:
-            logistic.set_params(C=strength).fit(x, labels)
+            # Weighing every node by C is the same as setting C, which scikit-learn 1.10 deprecates.
+            logistic.fit(x, labels, sample_weight=np.full(len(labels), strength))
             # Of two classes, scikit-learn fits the second alone.
             fitted = seen[-len(logistic.coef_) :] if metric == "acc" else [0]
             rows[fitted] = np.column_stack([logistic.coef_, logistic.intercept_])

@@ -14,7 +14,6 @@ from gnnx.files import PathLike, atomic_write
 from gnnx.robust.contrastive.config import PretrainConfig
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.task import ContrastiveTask
-from gnnx.store import FORMAT
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.protocol import fit_name
 from gnnx.train.results import Run, load_run
@@ -44,7 +43,7 @@ def pretrain(
 
 def is_pretrained(folder: PathLike) -> bool:
     """Whether `pretrain` wrote the finished run in `folder`."""
-    return "embedding_width" in store.read_result(Path(folder).expanduser())["config"]
+    return "method" in store.read_result(Path(folder).expanduser())
 
 
 def load_pretrained(folder: PathLike, *, model: Any = None) -> Run:
@@ -86,7 +85,7 @@ def _finish(folder: Path, task: Task, fits: list[Any]) -> dict[str, Any]:
         embeddings = fit.network.embed(EncodedGraphs(data, fit.network.settings).whole).numpy()
         suffix = "" if fit is fits[0] else f"-{fit_name(fit.seed, fit.fold)}"
         with atomic_write(folder / f"embeddings{suffix}.npz") as path:
-            np.savez(path, format=FORMAT, embeddings=embeddings, node_ids=node_ids)
+            np.savez(path, format=store.FORMAT, embeddings=embeddings, node_ids=node_ids)
     if data.labels is None:
         return {"method": config.method, "split": None, "probe_strengths": None}
     return {

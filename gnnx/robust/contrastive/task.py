@@ -9,11 +9,11 @@ from torch import Tensor
 
 from gnnx.models import BaseNetwork
 from gnnx.ops.contrastive import contrastive_loss
-from gnnx.robust.contrastive.config import PretrainConfig
+from gnnx.robust.contrastive.config import PretrainConfig, numeric_features
 from gnnx.robust.contrastive.groc import AdversarialViews
 from gnnx.robust.contrastive.network import ContrastiveNetwork
 from gnnx.robust.contrastive.probe import fit_probe
-from gnnx.robust.contrastive.views import Views, numeric_features
+from gnnx.robust.contrastive.views import Views
 from gnnx.structure import tensor_on
 from gnnx.train.tasks import LabelTask, finite, fit_scaling
 
@@ -39,10 +39,7 @@ class ContrastiveTask(LabelTask):
 
     def prepare(self, show_progress: bool) -> None:
         data, config = self.dataset, self.config
-        if config.method == "groc":
-            self.views: Views = AdversarialViews(self.graphs, config)
-        else:
-            self.views = Views(self.graphs, config)
+        self.views = (AdversarialViews if config.method == "groc" else Views)(self.graphs, config)
         self.steps_per_epoch = config.steps_per_epoch(data.num_nodes)
         if data.labels is not None:
             self.notes.append(

@@ -8,11 +8,12 @@ import torch
 from scipy import sparse
 
 from gnnx import ops
-from gnnx.data import Dataset, Features, undirected
+from gnnx.data import undirected
+from gnnx.data.splits import take_rows
 from gnnx.dgl_compat import dgl
 from gnnx.models import Inputs
 from gnnx.robust.contrastive import importance
-from gnnx.robust.contrastive.config import PretrainConfig
+from gnnx.robust.contrastive.config import PretrainConfig, numeric_features
 from gnnx.robust.contrastive.network import ContrastiveNetwork, scaled
 from gnnx.structure import tensor_on
 from gnnx.train.batches import EncodedGraphs
@@ -86,17 +87,11 @@ class Views:
     def with_pairs(self, view: Inputs, kept: np.ndarray, added: np.ndarray | None = None) -> Inputs:
         """`view` with the `kept` undirected edges and the `added` pairs, encoded again."""
         data, arcs = self.dataset, np.repeat(kept, 2)
-        src, dst, edge_features = data.src[arcs], data.dst[arcs], data.edge_features
+        src, dst = data.src[arcs], data.dst[arcs]
         if added is not None and len(added):
             src, dst = np.append(src[::2], added[:, 0]), np.append(dst[::2], added[:, 1])
             src, dst, _ = undirected(src, dst, data.num_nodes)
-        if edge_features:
-            edge_features = Features(edge_features.values[arcs], edge_features.categories)
+        edge_features = take_rows(data.edge_features, arcs)
         changed = replace(data, src=src, dst=dst, node_features=None, edge_features=edge_features)
         inputs = EncodedGraphs(changed, self.config, cache=False, device=self.device).whole
         return replace(inputs, node_features=view.node_features)
-
-
-def numeric_features(dataset: Dataset) -> Any:
-    features = dataset.node_features
-    return None if features is None or features.categories else features.values

@@ -28,7 +28,7 @@ _OWN = ("dataset", "protocol", "precision", "compare")
 _USED = {*Architecture.model_fields, *_DEFAULTS, *_OWN, "encodings", "seed"}
 
 
-class Settings(Config):
+class ExpressivenessConfig(Config):
     """docs/expressiveness.md explains each. Those that only steer `train` are refused."""
 
     dataset: Annotated[str, named(SETS, "expressiveness set")] = "brec"
@@ -47,11 +47,11 @@ class Settings(Config):
         return " + ".join([self.model + over, *self.encodings])
 
 
-def resolve(given: Mapping[str, Any]) -> Settings:
-    given = checked_keys(given, Settings.model_fields)
+def resolve(given: Mapping[str, Any]) -> ExpressivenessConfig:
+    given = checked_keys(given, ExpressivenessConfig.model_fields)
     if unused := [key for key in given if key not in _USED]:
         raise ValueError(f"{unused[0]} has no effect on what a model tells apart: leave it out.")
-    settings = parse(_DEFAULTS | given, Settings)
+    settings = parse(_DEFAULTS | given, ExpressivenessConfig)
     if settings.entry.kernel:
         raise ValueError(f"{settings.model} is an SVM, which embeds no graph: choose a network.")
     update = {"backbone": settings.backbone_name()}
