@@ -8,7 +8,9 @@ import numpy as np
 import typer
 
 from benchmarks import reproduce
-from gnnx.files import atomic_write
+from benchmarks.command import RUNS, Page, Runs
+from benchmarks.tables import markdown_table, rewrite_block
+from gnnx import store
 from gnnx.names import known_name
 
 DATASETS = {"cora": "Cora", "citeseer": "CiteSeer"}
@@ -20,26 +22,29 @@ ENCODERS = {
     "groc": "GROC",
 }
 ATTACKS = {"nettack": "Nettack from the surrogate", "adaptive": "gradient of the encoder"}
+# More than the data sets have nodes, so that every node that the surrogate gets right is a target.
+_ALL_TARGETS = {"num_targets": 10_000, "adaptive": False}
 
 
-def scored(folder: Path) -> dict[str, Any]:
-    """Train and attack the encoder that `folder` is named for, unless that is done already."""
-    from gnnx.robust.attack import compare_robustness
-    from gnnx.store import FORMAT
-
-    path = folder / "robustness.json"
-    if not (folder / "result.json").exists():
+def scored(folder: Path, name: str, **options: Any) -> dict[str, Any]:
+    """Train and attack the encoder that `folder` is named for, unless `name`.json is there."""
+    if not (folder / store.RESULT).exists():
         reproduce.run(folder.name, "pretrain", folder)
+    path = folder / f"{name}.json"
     trained = max(weights.stat().st_mtime for weights in folder.glob("*.safetensors"))
     if not path.exists() or path.stat().st_mtime < trained:
-        result = {"format": FORMAT} | compare_robustness({folder.name: folder})
-        with atomic_write(path) as temporary:
-            temporary.write_text(json.dumps(result), encoding="utf-8")
+        from gnnx.robust.attack import compare_robustness
+
+        store.write_result(folder, compare_robustness({folder.name: folder}, **options), path.name)
     return json.loads(path.read_bytes())
 
 
-def compare(dataset: str, runs: Path) -> dict[str, Any]:
-    results = {title: scored(runs / f"{dataset}-{name}") for name, title in ENCODERS.items()}
+def compare(dataset: str, runs: Path, name: str, **options: Any) -> dict[str, Any]:
+    """What `compare_robustness` would give for all the encoders at once."""
+    results = {
+        title: scored(runs / f"{dataset}-{encoder}", name, **options)
+        for encoder, title in ENCODERS.items()
+    }
     first = next(iter(results.values()))
     if any(each["flips"] != first["flips"] for each in results.values()):
         raise ValueError(f"The {dataset} runs in {runs} met different attacks: delete them.")
@@ -47,23 +52,30 @@ def compare(dataset: str, runs: Path) -> dict[str, Any]:
     return first | {"models": models}
 
 
-def tables(results: dict[str, dict[str, Any]]) -> str:
-    """Percentages: the mean over the seeds, and in the last column also their deviation."""
-    lines = []
-    for dataset, result in results.items():
-        for attack, title in ATTACKS.items():
-            header = [f"{DATASETS[dataset]}, {title}", "Seeds", "All test nodes"]
-            header += [*result["budgets"], "2 to 5"]
-            rows = [header, ["---"] * len(header)]
-            for name, scores in result["models"].items():
-                curve = 100 * np.array(scores[attack])
-                means = [100 * np.mean(scores["test"]), *curve.mean(axis=1)]
-                strong = curve[2:].mean(axis=0)
-                spread = f" ± {strong.std(ddof=1):.1f}" if len(strong) > 1 else ""
-                cells = [*(f"{mean:.1f}" for mean in means), f"{strong.mean():.1f}{spread}"]
-                rows.append([name, str(len(strong)), *cells])
-            lines += [*(f"| {' | '.join(map(str, row))} |" for row in rows), ""]
-    return "\n".join(lines)
+def budget_table(title: str, result: dict[str, Any], attack: str) -> str:
+    """Percentages, as means over the seeds."""
+    header = [title, "Seeds", "All test nodes", *map(str, result["budgets"]), "2 to 5"]
+    rows = []
+    for name, scores in result["models"].items():
+        means = [np.mean(scores["test"]), *np.mean(scores[attack], axis=1)]
+        cells = [f"{100 * mean:.1f}" for mean in means]
+        rows.append([name, str(len(scores["test"])), *cells, _from_two_flips(scores[attack])])
+    return markdown_table(header, rows)
+
+
+def all_targets_table(results: dict[str, dict[str, Any]]) -> str:
+    header = [f"{DATASETS[key]}, {len(each['targets']):,} targets" for key, each in results.items()]
+    rows = [
+        [name, *(_from_two_flips(each["models"][name]["nettack"]) for each in results.values())]
+        for name in ENCODERS.values()
+    ]
+    return markdown_table(["Nettack, budgets 2 to 5", *header], rows)
+
+
+def _from_two_flips(curve: list[list[float]]) -> str:
+    """The mean percentage at budgets 2 and up, with its deviation over the seeds."""
+    runs = 100 * np.mean(curve[2:], axis=0)
+    return f"{runs.mean():.1f} ± {runs.std(ddof=1):.1f}" if len(runs) > 1 else f"{runs[0]:.1f}"
 
 
 def draw(results: dict[str, dict[str, Any]], path: Path) -> None:
@@ -82,21 +94,25 @@ def draw(results: dict[str, dict[str, Any]], path: Path) -> None:
 
 def main(
     datasets: Annotated[list[str] | None, typer.Argument(help=", ".join(DATASETS))] = None,
-    runs: Annotated[Path, typer.Option(help="Runs and scores here are kept.")] = Path(
-        "runs/reproduce"
-    ),
-    page: Annotated[Path | None, typer.Option(help="The page whose tables to rewrite.")] = None,
+    runs: Runs = RUNS,
+    page: Page = None,
 ) -> None:
     """Train the encoders that are missing, attack them all, and print the tables.
 
     The plot goes among the runs, or with a page into the images beside that.
     """
     chosen = [known_name(name, DATASETS, "data set") for name in datasets or DATASETS]
-    results = {dataset: compare(dataset, runs) for dataset in chosen}
+    results = {dataset: compare(dataset, runs, "robustness") for dataset in chosen}
     draw(results, (page.parent / "images" if page else runs) / "robustness.png")
-    print(text := tables(results))
+    tables = [
+        budget_table(f"{DATASETS[dataset]}, {title}", result, attack)
+        for dataset, result in results.items()
+        for attack, title in ATTACKS.items()
+    ]
+    on_all = {dataset: compare(dataset, runs, "all-targets", **_ALL_TARGETS) for dataset in chosen}
+    print(text := "\n\n".join([*tables, all_targets_table(on_all)]))
     if page:
-        reproduce.rewrite_table(page, text)
+        rewrite_block(page, "table", text)
 
 
 if __name__ == "__main__":
