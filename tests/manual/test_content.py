@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import gnnx
-from gnnx.expressiveness.settings import Settings
+from gnnx.expressiveness.config import ExpressivenessConfig
 from gnnx.robust.attack.config import AttackConfig
 from gnnx.robust.contrastive import PretrainConfig
 from gnnx.train import Config
@@ -17,7 +17,7 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
-@pytest.mark.parametrize("settings", [Config, PretrainConfig, AttackConfig, Settings])
+@pytest.mark.parametrize("settings", [Config, PretrainConfig, AttackConfig, ExpressivenessConfig])
 def test_every_setting_is_explained(settings):
     keys = settings.model_fields.keys() - {"data"}  # which an attack fills in itself
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
