@@ -62,18 +62,21 @@ class CudaGraph(Graph):
             indptr, indices = map(cuda.to_host, self.arrays)
         return Graph(indptr, indices, self.directed, self.node_ids, self.graph_sizes).to(target)
 
+    @property
+    def most_pieces(self) -> int:
+        return self.num_nodes + self.indices.size // PIECE
+
     def pieces(self) -> tuple[Array, Array, Array]:
         """The rows cut into pieces of at most `PIECE` entries, and at least one for a node.
 
         Piece p is entries ``bounds[p]:bounds[p + 1]`` of node ``owners[p]``, and node v has pieces
-        ``firsts[v]:firsts[v + 1]``. Returns ``(owners, bounds, firsts)``.
+        ``firsts[v]:firsts[v + 1]``. Returns ``(owners, bounds, firsts)``. To spare the host a wait
+        there are always `most_pieces`, of which the spare ones are empty.
         """
         firsts = cuda.offsets_of(xp.maximum((self.degrees() + (PIECE - 1)) // PIECE, 1))
-        count = int(firsts[-1])
-        owners = cuda.owners_of(firsts, count)
-        bounds = xp.full(count + 1, self.indices.size, np.int64)
-        bounds[:-1] = (self.indptr - PIECE * firsts)[owners] + PIECE * xp.arange(count)
-        return owners, bounds, firsts
+        owners = cuda.owners_of(firsts[:-1], self.most_pieces + 1)
+        bounds = (self.indptr - PIECE * firsts)[owners] + PIECE * xp.arange(owners.size)
+        return owners[:-1], xp.minimum(bounds, self.indices.size), firsts
 
     def by_degree(self, upward: bool) -> tuple["CudaGraph", Array]:
         """The graph renumbered by rising degree, and each node's new number.

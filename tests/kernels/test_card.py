@@ -47,6 +47,12 @@ def test_counts_equal_the_cpus(cuda_memory, shape):
     np.testing.assert_allclose(weights, gk.structural_coefficients(edges), rtol=1e-12)
 
 
+@pytest.mark.parametrize("sizes", [50_000, np.arange(300)], ids=["one graph", "batch"])
+def test_drawn_sets_equal_the_cpus(sizes):
+    drawn, expected = (gk.sample_anchor_sets(sizes, seed=1, device=on) for on in ("cuda", "cpu"))
+    assert np.array_equal(np.concatenate([*map(on_host, drawn)]), np.concatenate(expected))
+
+
 def test_a_large_hub_at_the_end_of_a_long_path():
     graph = nx.star_graph(200_000)
     nx.add_path(graph, range(200_000, 270_000))

@@ -12,12 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gnnx_kernels as gk
+from gnnx_kernels.anchors import sampling
 from tests.kernels import definitions, gpu, naive
 from tests.kernels.gpu import on_gpu, on_host
 from tests.kernels.graphs import PATH, TRIANGLE, edges_of, multigraphs
 
 pytestmark = [gpu.needs_cuda, pytest.mark.usefixtures("cuda")]
 few = settings(max_examples=40 if gpu.SIMULATED else 200)
+wraps_around = pytest.mark.filterwarnings("ignore:overflow")  # which only the simulator warns of
 
 MESSY = (
     [0, 1, 2, 1, 2, 3, 3, 3, 5, 6],
@@ -39,6 +41,36 @@ def test_ties_last_along_a_long_path_to_a_hub(cuda_search, directed):
     definitions.check_distances(
         (29, src, dst), [[1, 0], [0, 1, 0], [27, 21]], None, directed, "cuda"
     )
+
+
+@few
+@wraps_around
+@given(
+    st.lists(st.integers(0, 12), max_size=4) | st.integers(0, 20),
+    st.sampled_from([0.3, 1, 2]),
+    st.integers(0, 2**64),
+    st.sampled_from([int, np.random.default_rng]),
+)
+def test_the_gpu_draws_the_cpus_anchor_sets(sizes, copies, seed, source):
+    sizes = np.array(sizes, int) if isinstance(sizes, list) else sizes
+    expected = gk.sample_anchor_sets(sizes, copies, source(seed))
+    drawn = gk.sample_anchor_sets(sizes, copies, source(seed), device="cuda")
+    assert [on_host(each).tolist() for each in drawn] == [each.tolist() for each in expected]
+
+
+@wraps_around
+def test_pgnn_draws_and_searches_on_the_gpu(monkeypatch):
+    from gnnx import nn, structure
+
+    graph = structure.Structure(*np.array(MESSY), np.array([7, 2]))
+    expected = nn.draw_anchors(graph, seed=4)
+    monkeypatch.setattr(sampling, "run_serial", None)  # the host's draw
+    if gpu.SIMULATED:  # torch's tensors then stay on the host
+        graph, send = structure.Structure(*np.array(MESSY), np.array([7, 2])), gk.Graph.to
+        monkeypatch.setattr(gk.Graph, "to", lambda self, device: send(self, "cuda"))
+    found = nn.draw_anchors(graph, seed=4, device="cpu" if gpu.SIMULATED else "cuda")
+    assert np.array_equal(on_host(found.nearest), expected.nearest)
+    assert np.array_equal(on_host(found.distance), expected.distance)
 
 
 @few
@@ -193,6 +225,7 @@ for module, name, names in map(json.loads, sys.stdin):
 """
 
 
+@wraps_around
 @pytest.mark.skipif(not gpu.SIMULATED, reason="on a card, the other tests compile them")
 def test_every_kernel_compiles_for_the_types_that_it_is_given(cuda, monkeypatch):
     from gnnx_kernels.anchors import cuda as anchors
@@ -210,7 +243,7 @@ def test_every_kernel_compiles_for_the_types_that_it_is_given(cuda, monkeypatch)
     monkeypatch.setattr(anchors, "LEAST_WORK_TO_SWEEP", 0)
     monkeypatch.setattr(walks, "SMALL_TILE", 1)
     monkeypatch.setattr(walks, "SMALL_BALL", 2)
-    gk.anchor_distances(MESSY, [[0]], device="cuda")
+    gk.anchor_distances(MESSY, gk.sample_anchor_sets(7, device="cuda"), device="cuda")
     gk.closed_walks(MESSY, 4, device="cuda")
     gk.return_probabilities(MESSY, 2, device="cuda")
     gk.overlap_counts(MESSY, device="cuda")
@@ -218,7 +251,7 @@ def test_every_kernel_compiles_for_the_types_that_it_is_given(cuda, monkeypatch)
     lines = gpu.without_simulator(COMPILE, input="\n".join(launches).encode()).splitlines()
     # Floats in an integer kernel would mean that Numba had mixed signed and unsigned integers.
     assert sorted(lines) == sorted(
-        f"{module} {name} True {module == walks.__name__}"
+        f"{module} {name} True {module == walks.__name__ or name == '_list_swaps'}"
         for module in list(sys.modules)
         if module.startswith("gnnx_kernels")
         for name, value in vars(sys.modules[module]).items()

@@ -69,7 +69,7 @@ def anchor_distances(
     if graph.device != "cpu":
         from gnnx_kernels.anchors import cuda
 
-        return cuda.anchor_distances(graph, list(anchor_sets), max_hops, out)
+        return cuda.anchor_distances(graph, anchor_sets, max_hops, out)
     anchors, offsets = flatten(anchor_sets, graph.num_nodes)
     distance, nearest = result_arrays(out, 2, (graph.num_nodes, offsets.size - 1), np.int32)
     if out is None:

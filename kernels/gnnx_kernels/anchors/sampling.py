@@ -8,6 +8,7 @@ import numpy as np
 
 from gnnx_kernels.checks import MAX_NODES, id_array, real_number, whole_number
 from gnnx_kernels.csr import mix
+from gnnx_kernels.devices import Device, choose
 from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
 from gnnx_kernels.runtime.memory import read_only, require_memory
 from gnnx_kernels.runtime.threads import run_serial
@@ -107,7 +108,11 @@ def anchor_set_levels(num_nodes: Any, copies: float = 1) -> tuple[Any, Any]:
 
 
 def sample_anchor_sets(
-    num_nodes: Any, copies: float = 1, seed: int | np.random.Generator | None = None
+    num_nodes: Any,
+    copies: float = 1,
+    seed: int | np.random.Generator | None = None,
+    *,
+    device: Device = None,
 ) -> list[np.ndarray]:
     """Draw P-GNN's anchor sets (You, Ying and Leskovec, 2019, arXiv:1906.04817).
 
@@ -125,6 +130,8 @@ def sample_anchor_sets(
     seed : int or numpy.random.Generator, optional
         With an int, each graph of a batch draws what it would draw alone. Otherwise graphs of one
         size draw independently. Global random state is neither read nor changed.
+    device : optional
+        A GPU draws the same sets, and keeps them for `anchor_distances` there.
 
     Returns
     -------
@@ -143,12 +150,17 @@ def sample_anchor_sets(
         start, restart = int(seed.integers(2**63)), False
     else:
         start, restart = whole_number(seed, "seed", 0), True
+    start %= 2**63 - 25
+    if (device := choose(device, "cpu")) != "cpu":
+        from gnnx_kernels.anchors import cuda_sampling
+
+        return cuda_sampling.draw(sizes, anchor_set_levels(sizes, copies), start, restart, device)
     levels, per_level = _shape(largest, copies)
     offsets = np.zeros(levels * per_level + 1, np.int64)
     _count(sizes, copies, offsets)
     bounds = offsets.tolist()
     require_memory(8 * bounds[-1] + 4 * largest, "The anchor sets", "lower copies")
     anchors, deck = np.empty(bounds[-1], np.int64), np.empty(largest, np.int32)
-    arguments = sizes, copies, start % (2**63 - 25), restart, offsets, deck, anchors
+    arguments = sizes, copies, start, restart, offsets, deck, anchors
     run_serial(_draw, *arguments, cost=8 * anchors.size)
     return [anchors[begin:end] for begin, end in pairwise(bounds)]

@@ -145,12 +145,12 @@ def _walk_balls(count: int, problem: Any, todo: Any, ball: Any, result: Array) -
 @kernel
 def _step_columns(count: int, problem: Any, pieces: Any, old: Array, new: Array) -> None:
     """Add to the zeroed `new`. Both tables hold weights times shares."""
-    (indptr, indices, share, loops, _), (owners, bounds) = problem, pieces
+    (_, indices, share, loops, _), (owners, bounds, firsts) = problem, pieces
     for item in share_of(count):
         piece, column = item // LANES, cuda.blockIdx.y * LANES + item % LANES
         if column < old.shape[1]:
             node = owners[piece]
-            weight = old[node, column] if loops and bounds[piece] == indptr[node] else 0.0
+            weight = old[node, column] if loops and piece == firsts[node] else 0.0
             for edge in range(bounds[piece], bounds[piece + 1]):
                 weight += old[indices[edge], column]
             if weight != 0:
@@ -206,7 +206,7 @@ def _in_balls(sources: Array, problem: Any, result: Array) -> Array:
 
 
 def _in_columns(graph: CudaGraph, sources: Array, problem: Any, result: Array) -> None:
-    (size, length), share, pieces = result.shape, problem[2], graph.pieces()[:2]
+    (size, length), share, pieces = result.shape, problem[2], graph.pieces()
     width = min(max(scratch_bytes() // (16 * size), 1), _MOST_COLUMNS, sources.size)
     old, new, layers = xp.empty((size, width)), xp.empty((size, width)), -(-width // LANES)
     for start in range(0, sources.size, width):
