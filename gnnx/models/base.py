@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from gnnx import ops
 from gnnx.models.architecture import Architecture
 from gnnx.models.inputs import Inputs, Problem
+from gnnx.nn import MLP
 
 
 class Scaling(nn.Module):
@@ -46,6 +47,20 @@ class BaseNetwork(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.targets.std.device
+
+    def start_regression(self) -> None:
+        """Call this on a new network whose labels are numbers.
+
+        Through a random head, a sum over a graph's nodes starts many deviations off the labels,
+        and undoing that takes most of a run. A head of zeros starts at their mean.
+        """
+        head = getattr(self, "head", None)
+        if (
+            self.problem.task == "graph"
+            and self.settings.pooling == "sum"
+            and isinstance(head, MLP)
+        ):
+            nn.init.zeros_(head[-1].get_parameter("weight"))
 
     def predict_nodes(self, inputs: Inputs, ids: np.ndarray) -> Tensor:
         """The outputs of these nodes. A network that can skip the others overrides this."""

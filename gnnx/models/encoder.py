@@ -62,6 +62,10 @@ class NodeEncoder(nn.Module):
     def forward(self, inputs: Inputs, encodings: Tensor | None = None) -> Tensor:
         """`encodings` are the standardised ones, from `BaseNetwork.scaled_encodings`."""
         if self.embed is not None:
+            if inputs.node_features is None:
+                raise ValueError(
+                    "This network was built for node features: pass them in its inputs."
+                )
             x = self.embed(inputs.node_features)
         elif inputs.nodes is None or len(self.vectors) == 1:
             x = (self.rate * self.vectors).expand(structure_of(inputs.graph).num_nodes, -1)

@@ -14,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from gnnx import ops, world
 from gnnx.models.architecture import Architecture
 from gnnx.models.inputs import Inputs, Problem
+from gnnx.models.locality import check_local
 from gnnx.models.network import Network, mlp_head
 from gnnx.nn import Activation, Linear
 from gnnx.ops.copies import Copies, Cutter, Requests
@@ -43,13 +44,14 @@ class IDGNN(Network):
     network's. A graph pools its roots. A pair (u, v) is read from u's state in v's copy and v's in
     u's; in a link task, those copies lack the edge between them.
 
-    A backbone must read only incoming edges and in-degrees, as the built-in layers do.
+    A backbone must read only incoming edges and in-degrees, which `check_local` tests.
     """
 
     marked = False
 
     def __init__(self, settings: Architecture, problem: Problem) -> None:
         super().__init__(settings, problem)
+        check_local(self.stack, problem.edge_features)
         self.colours = nn.ModuleList(
             Linear(width, width, bias=False) for width in self.stack.in_dims
         )
@@ -152,13 +154,14 @@ class IDGNN(Network):
             if (values := getattr(inputs, name)) is not None
         }
         extras = stack.extras(replace(inputs, **by_edge))
+        graph = copies.structure if self.settings.entry.bare else copies.graph
         states, virtual = [self.first_states(x, copies)], None
         for index in range(len(self.colours)):
             if stack.virtual_node is not None:  # it hears the shared rows, and speaks to all
                 before = states[-1][:shared_rows]
                 after, virtual = stack.virtual_node(inputs.graph, before, virtual, index)
                 states[-1] = states[-1] + ops.take(after - before, copies.node_ids)
-            states.append(stack.step(index, copies.graph, states, extras, before=colour))
+            states.append(stack.step(index, graph, states, extras, before=colour))
         return self.read(stack.combine(states), copies)
 
 
@@ -190,7 +193,7 @@ class IDGNNPlus(IDGNN):
             return torch.from_numpy(np.hstack([distances, np.log1p(copies.overlaps)])).to(x)
 
         key = ("marks", x.dtype, x.device)
-        marked = self.marks(structure_of(copies.graph).derived(key, marks))
+        marked = self.marks(copies.structure.derived(key, marks))
         return super().first_states(x, copies) + marked
 
     def read(self, states: Tensor, copies: Copies) -> Tensor:

@@ -11,19 +11,12 @@ from torch import Tensor, nn
 
 from gnnx.dgl_compat import dgl
 from gnnx.models.architecture import Architecture
+from gnnx.models.calls import caller_of, checked_output, layer_options, make_layer
 from gnnx.models.inputs import Inputs, Problem
 from gnnx.nn import Activation, VirtualNode, draw_anchors
 from gnnx.nn.embedding import FeatureSpec
 
 Before = Callable[[int, Tensor], Tensor]
-
-
-def layer_options(layer: Callable[..., nn.Module]) -> set[str]:
-    """A layer's keyword-only parameters. Others, as DGL's `norm`, mean something of their own."""
-    if isinstance(layer, functools.partial):
-        return layer_options(layer.func) - layer.keywords.keys()
-    parameters = inspect.signature(layer).parameters.values()
-    return {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
 def projections(settings: Architecture, problem: Problem) -> int:
@@ -65,7 +58,7 @@ class Stack(nn.Module):
         projected: bool = False,
     ) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self.widths = settings, tuple(widths)
         layer = settings.entry.backbones[settings.backbone_name()]
         accepted, depth = layer_options(layer), len(widths) - 1
         self.in_dims = [*(accumulate(widths) if settings.skip == "concat" else widths)][:-1]
@@ -77,7 +70,7 @@ class Stack(nn.Module):
             options = {key: offered[key] for key in accepted & offered.keys()}
             if projected and not index:
                 options["weight"] = False
-            self.layers.append(layer(self.in_dims[index], width, **options))
+            self.layers.append(make_layer(layer, self.in_dims[index], width, options))
             function = "none" if last and ending == "norm" else settings.activation
             self.activations.append(
                 Activation(width, function="none")
@@ -87,6 +80,7 @@ class Stack(nn.Module):
                 )
             )
         self.arguments = set(inspect.signature(self.layers[0].forward).parameters)
+        self.call = caller_of(self.layers[0])
         self.reads_edge_features = bool(edge_features)
         self.virtual_node = None
         if settings.virtual_node:
@@ -144,11 +138,13 @@ class Stack(nn.Module):
         x = states[-1]
         heard = torch.cat([*states], dim=1) if self.settings.skip == "concat" else x
         given = {key: extras[key] for key in self.arguments if extras.get(key) is not None}
-        update = self.layers[index](graph, before(index, heard) if before else heard, **given)
+        heard = before(index, heard) if before else heard
+        update = self.call(self.layers[index], graph, heard, **given)
         if "anchors" in self.arguments:
             update, extras["positions"] = update
         elif "edge_states" in self.arguments:
             update, extras["edge_states"] = update
+        update = checked_output(update, x.shape[0], self.widths[index + 1])
         if rows is not None:
             x, update = x[:rows], update[:rows]
         adds = self.settings.skip == "add" and x.shape == update.shape

@@ -4,24 +4,28 @@ A weight says how much of an edge is there: 1 is a plain edge and 0 is none.
 """
 
 from collections.abc import Callable, Hashable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
+from gnnx.ops.tensors import check_shape
 from gnnx.structure import Structure, tensor_on
 
 T = TypeVar("T")
+
+
+class Weights(NamedTuple):
+    """What multiplies each edge's message, and each node's own state. None stands for 1."""
+
+    of_edges: Tensor | None
+    of_nodes: Tensor | None = None
 
 
 def checked_weight(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor | None:
     """Return `edge_weight` in the type of `x`, if each edge has a finite number from 0 up."""
     if edge_weight is None:
         return None
-    if edge_weight.shape != (len(structure.edges),):
-        raise ValueError(
-            f"The edge weights have shape {tuple(edge_weight.shape)}: "
-            f"give ({len(structure.edges)},)."
-        )
+    check_shape(edge_weight, "edge weights", len(structure.edges))
     values = edge_weight.detach()
     if not (usable := (values >= 0) & values.isfinite()).all():
         raise ValueError(f"An edge has the weight {values[~usable][0]:g}: give 0 or more.")
@@ -52,6 +56,11 @@ def shortfall(degree: Tensor) -> Tensor:
     grows with the weight instead, so that the gradient at 0 says what the edge would do.
     """
     return (1 - degree).relu()
+
+
+def mean_scale(structure: Structure, degree: Tensor) -> Tensor:
+    """1 / degree[v] for each edge u -> v, and at most 1."""
+    return at_destinations(structure, 1 / (degree + shortfall(degree)))
 
 
 def at_destinations(structure: Structure, values: Tensor) -> Tensor:

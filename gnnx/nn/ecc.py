@@ -2,19 +2,19 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from gnnx import ops
-from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import Linear
-from gnnx.nn.degrees import checked_weight, degrees
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.structure import Pattern, structure_of
+from gnnx.nn.degrees import degrees
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec
+from gnnx.nn.layer import Layer
+from gnnx.structure import Pattern, Structure
 
 _FILTERS = 8
 
 
-class ECCLayer(nn.Module):
+class ECCLayer(Layer):
     """Each edge's features make its matrix (Simonovsky and Komodakis, 2017, arXiv:1704.02901).
 
         out[v] = b + (R x[v] + sum of F(e) x[u] over edges e: u -> v) / (1 + degree[v])
@@ -29,22 +29,16 @@ class ECCLayer(nn.Module):
     def __init__(
         self, in_dim: int, out_dim: int, *, edge_features: FeatureSpec | None = None
     ) -> None:
-        super().__init__()
-        self.hidden = EdgeEmbedding(edge_features, _FILTERS) if edge_features else None
+        super().__init__(in_dim)
+        self.embed_edges = EdgeEmbedding(edge_features, _FILTERS) if edge_features else None
         # Side by side: R, W[0], and the hidden units' W.
         self.filters = Linear((2 + _FILTERS * bool(edge_features)) * in_dim, out_dim)
 
-    def forward(
-        self,
-        graph: dgl.DGLGraph,
-        x: Tensor,
-        edge_features: Tensor | None = None,
-        edge_weight: Tensor | None = None,
+    def convolve(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, edge_weight: Tensor | None
     ) -> Tensor:
-        structure = structure_of(graph)
-        edge_weight = checked_weight(structure, edge_weight, x)
         sums = [x, ops.propagate(structure.edges, x, weight=edge_weight)]
-        if term := edge_term(self.hidden, edge_features, len(structure.edges)):
+        if term is not None:
             units = term.by_edge().relu()
             if edge_weight is not None:
                 units = units * edge_weight[:, None]

@@ -57,20 +57,5 @@ class EdgeEmbedding(nn.Module):
     def forward(self, features: Tensor) -> ops.EdgeTerm:
         if self.combinations is None or not features.is_cpu:
             return ops.EdgeTerm(self.embed(features))
-        rows = ops.combination_ids(features.numpy(), self.categories)
+        rows = ops.combination_ids(features.detach().numpy(), self.categories)
         return ops.EdgeTerm(self.embed(self.combinations), rows)
-
-
-def edge_term(
-    embedding: EdgeEmbedding | None, features: Tensor | None, num_edges: int | None = None
-) -> ops.EdgeTerm | None:
-    """Embed a layer's edge features, which it must get exactly if it was built for them."""
-    if embedding is None and features is None:
-        return None
-    if embedding is None or features is None:
-        raise ValueError(
-            "Pass edge features to a layer if, and only if, it was built with `edge_features`."
-        )
-    if num_edges not in (None, len(features)):
-        raise ValueError(f"Got edge features for {len(features)} edges: give {num_edges}.")
-    return embedding(features)

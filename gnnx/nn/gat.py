@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from gnnx import ops
-from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import Linear
-from gnnx.nn.degrees import checked_weight
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.structure import Structure, structure_of
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec
+from gnnx.nn.layer import Layer, check_unmapped
+from gnnx.structure import Structure
 
 
 class Attention(nn.Module):
@@ -63,7 +62,7 @@ class Attention(nn.Module):
         return out.unflatten(1, (heads, -1)).mean(1) if self.averages else out
 
 
-class GATLayer(nn.Module):
+class GATLayer(Layer):
     """Graph attention (Velickovic et al., 2018, arXiv:1710.10903, eq. 3 to 6). In each head,
 
         score[u, v] = leaky_relu(a . y[u] + c . y[v]),  y = W x
@@ -90,9 +89,8 @@ class GATLayer(nn.Module):
         weight: bool = True,
         last: bool = False,
     ) -> None:
-        super().__init__()
-        if not weight and in_dim != out_dim:
-            raise ValueError(f"A layer without a weight cannot map {in_dim} columns to {out_dim}.")
+        super().__init__(in_dim)
+        check_unmapped(weight, in_dim, out_dim)
         self.attention = Attention(out_dim, heads, last, attention_dropout, nn.LeakyReLU(0.2))
         width = self.attention.width
         self.linear = Linear(in_dim, width, bias=False) if weight else None
@@ -102,20 +100,12 @@ class GATLayer(nn.Module):
         if self.linear:
             nn.init.xavier_uniform_(self.linear.weight)
 
-    def forward(
-        self,
-        graph: dgl.DGLGraph,
-        x: Tensor,
-        edge_features: Tensor | None = None,
-        *,
-        edge_weight: Tensor | None = None,
+    def convolve(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, edge_weight: Tensor | None
     ) -> Tensor:
-        structure = structure_of(graph)
-        term = edge_term(self.embed_edges, edge_features, len(structure.edges))
         if term is not None and self.loop is not None:
             term = _with_loops(term, self.loop, structure.num_nodes)
         y = self.linear(x) if self.linear else x
-        edge_weight = checked_weight(structure, edge_weight, x)
         return self.attention(structure, y, edge_weight, term) + self.bias
 
 

@@ -5,14 +5,15 @@ from torch import Tensor, nn
 from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import Activation, Linear
-from gnnx.nn.degrees import checked_weight, degrees, shortfall
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.structure import structure_of
+from gnnx.nn.degrees import degrees, shortfall
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec
+from gnnx.nn.layer import Layer
+from gnnx.ops.tensors import check_shape
 
 _EPSILON = 1e-6
 
 
-class GatedGCNLayer(nn.Module):
+class GatedGCNLayer(Layer):
     """GatedGCN (Bresson and Laurent, 2017, arXiv:1711.07553), with a state on each edge e: u -> v.
 
         score[e] = C state[e] + D x[u] + E x[v],  gate[e] = sigmoid(score[e])
@@ -40,8 +41,8 @@ class GatedGCNLayer(nn.Module):
         first: bool = True,
         last: bool = False,
     ) -> None:
-        super().__init__()
-        width = state_dim or in_dim
+        super().__init__(in_dim)
+        self.state_dim = width = state_dim or in_dim
         self.first = first
         self.own = Linear(in_dim, out_dim)  # A
         self.send = Linear(in_dim, out_dim)  # B
@@ -52,7 +53,7 @@ class GatedGCNLayer(nn.Module):
             None if last else Activation(out_dim, norm=norm, function=activation, dropout=dropout)
         )
 
-    def forward(
+    def forward(  # type: ignore[override]
         self,
         graph: dgl.DGLGraph,
         x: Tensor,
@@ -61,14 +62,18 @@ class GatedGCNLayer(nn.Module):
         edge_states: Tensor | None = None,
         edge_weight: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
-        structure = structure_of(graph)
-        edges = structure.edges
         if self.first != (edge_states is None):
             raise ValueError(
                 "Pass edge states to a layer if, and only if, it was built with first=False."
             )
+        features = edge_features if self.first else None
+        structure, x, states, edge_weight = self.checked(graph, x, features, edge_weight)
+        edges = structure.edges
+        if edge_states is not None:
+            check_shape(edge_states, "edge states", len(edges), self.state_dim)
+            states = ops.EdgeTerm(edge_states)
         floor = x.new_full((structure.num_nodes,), _EPSILON)
-        if (edge_weight := checked_weight(structure, edge_weight, x)) is not None:
+        if edge_weight is not None:
             if self.training and self.update and isinstance(self.update.norm, nn.BatchNorm1d):
                 raise ValueError(
                     "In training, GatedGCN's batch norm would count the edges of weight 0: "
@@ -76,10 +81,6 @@ class GatedGCNLayer(nn.Module):
                 )
             floor = floor + shortfall(degrees(structure, edge_weight, x)) / 2
 
-        if self.first:
-            states = edge_term(self.embed_edges, edge_features, len(edges))
-        else:
-            states = None if edge_states is None else ops.EdgeTerm(edge_states)
         of_edges = None
         if states and self.edges:
             of_edges = states._replace(table=self.edges(states.table)).by_edge()
@@ -87,6 +88,5 @@ class GatedGCNLayer(nn.Module):
         out = self.own(x) + ops.gated_mean(edges, self.send(x), scores, floor, weight=edge_weight)
         if self.update is None:
             return out, None
-        update = self.update(scores)
-        has_skip = states and states.table.shape[1] == update.shape[1]
-        return out, update + states.by_edge() if states and has_skip else update
+        has_skip = self.state_dim == scores.shape[1]
+        return out, self.update(scores, states.by_edge() if states and has_skip else None)

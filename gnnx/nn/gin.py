@@ -4,14 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from gnnx import ops
-from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import MLP
-from gnnx.nn.degrees import checked_weight
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.structure import structure_of
+from gnnx.nn.degrees import Weights
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec
+from gnnx.nn.layer import Layer
+from gnnx.structure import Structure
 
 
-class GINLayer(nn.Module):
+class GINLayer(Layer):
     """Sum aggregation, then an MLP (Xu et al., 2019, arXiv:1810.00826, eq. 4.1).
 
         out[v] = mlp((1 + eps) * x[v] + sum of x[u] over edges u -> v)
@@ -34,22 +34,22 @@ class GINLayer(nn.Module):
         norm: str = "batch",
         activation: str = "relu",
     ) -> None:
-        super().__init__()
+        super().__init__(in_dim)
         self.eps = nn.Parameter(torch.zeros(1))
         self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
         hidden_dim = hidden_dim or max(2 * in_dim, out_dim)
         self.mlp = MLP(in_dim, hidden_dim, out_dim, norm=norm, function=activation)
 
-    def forward(
-        self,
-        graph: dgl.DGLGraph,
-        x: Tensor,
-        edge_features: Tensor | None = None,
-        *,
-        edge_weight: Tensor | None = None,
+    def convolve(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, edge_weight: Tensor | None
     ) -> Tensor:
-        structure = structure_of(graph)
-        edges, weight = structure.edges, checked_weight(structure, edge_weight, x)
-        term = edge_term(self.embed_edges, edge_features, len(edges))
         own = (1 + self.eps).expand(structure.num_nodes)
-        return self.mlp(ops.propagate(edges, x, weight=weight, term=term, self_weight=own))
+        return self.combine(structure, x, term, Weights(edge_weight, own))
+
+    def combine(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, weights: Weights
+    ) -> Tensor:
+        weight, own = weights
+        return self.mlp(
+            ops.propagate(structure.edges, x, weight=weight, term=term, self_weight=own)
+        )

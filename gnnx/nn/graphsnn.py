@@ -1,26 +1,31 @@
 """GraphSNN (Wijesinghe and Wang, ICLR 2022): messages weighted by how neighbourhoods overlap."""
 
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from gnnx import ops
 from gnnx.dgl_compat import dgl
-from gnnx.nn.basic import MLP
-from gnnx.nn.degrees import checked_weight
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
 from gnnx.nn.gat import Attention
-from gnnx.nn.gcn import Convolution
+from gnnx.nn.gcn import GCNLayer
+from gnnx.nn.gin import GINLayer
+from gnnx.nn.layer import Layer
 from gnnx.nn.overlap import OverlapWeights, presence
 from gnnx.nn.sage import SAGELayer
-from gnnx.structure import Structure, structure_of
+from gnnx.structure import Structure
 
 
-class _Overlapping(nn.Module):
-    """Calls a layer's `convolve` with GraphSNN's weights."""
+class _Overlapping(Layer):
+    """Gives GraphSNN's weights to the `combine` of the layer that it is mixed with."""
 
-    weights: OverlapWeights
-    convolve: Callable[..., Tensor]
+    scaling: ClassVar[str]
+    combine: Callable[..., Tensor]
+
+    def __init__(
+        self, in_dim: int, out_dim: int, *, lam: float = 1.0, normalize: bool = True, **options: Any
+    ) -> None:
+        super().__init__(in_dim, out_dim, **options)  # type: ignore[call-arg]
+        self.weights = OverlapWeights(lam, normalize, self.scaling)
 
     def forward(
         self,
@@ -31,26 +36,23 @@ class _Overlapping(nn.Module):
         *,
         edge_weight: Tensor | None = None,
     ) -> Tensor:
-        structure = structure_of(graph)
-        edge_weight = checked_weight(structure, edge_weight, x)
-        weight, own = self.weights(structure, coefficients, edge_weight)
-        return self.attend(
-            structure, self.convolve(structure, x, edge_features, weight, own), edge_weight
-        )
+        structure, x, term, edge_weight = self.checked(graph, x, edge_features, edge_weight)
+        y = self.combine(structure, x, term, self.weights(structure, coefficients, edge_weight))
+        return self.attend(structure, y, edge_weight)
 
     def attend(self, structure: Structure, y: Tensor, edge_weight: Tensor | None) -> Tensor:
         """What follows the weighted sum, which is nothing except over GAT."""
         return y
 
 
-class GraphSNNLayer(_Overlapping):
+class GraphSNNLayer(_Overlapping, GINLayer):
     """GraphSNN over GIN's layer.
 
         out[v] = mlp(gamma * (deg(v) + 1) * x[v] + sum of (A[v, u] + 1) * x[u] over neighbours u)
 
     A is `gk.structural_coefficients` with `lam` and `normalize`, computed once for each graph
     unless `coefficients` gives it for each edge. gamma is learned from 0.1. Repeated edges and
-    loops change nothing, and an edge with no reverse is refused. `edge_features` and the MLP are
+    loops change nothing, and an edge with no reverse is refused. The other arguments are
     as in `GINLayer`, but `hidden_dim` defaults to the larger of `in_dim` and `out_dim`.
 
     With `edge_weight`, A is computed at each call from the edges of positive weight, and
@@ -59,38 +61,16 @@ class GraphSNNLayer(_Overlapping):
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
 
+    scaling = "none"
+
     def __init__(
-        self,
-        in_dim: int,
-        out_dim: int,
-        *,
-        hidden_dim: int | None = None,
-        edge_features: FeatureSpec | None = None,
-        norm: str = "batch",
-        activation: str = "relu",
-        lam: float = 1.0,
-        normalize: bool = True,
+        self, in_dim: int, out_dim: int, *, hidden_dim: int | None = None, **options: Any
     ) -> None:
-        super().__init__()
-        self.weights = OverlapWeights(lam, normalize, "none")
-        self.embed_edges = EdgeEmbedding(edge_features, in_dim) if edge_features else None
-        hidden_dim = hidden_dim or max(in_dim, out_dim)
-        self.mlp = MLP(in_dim, hidden_dim, out_dim, norm=norm, function=activation)
-
-    def convolve(
-        self,
-        structure: Structure,
-        x: Tensor,
-        edge_features: Tensor | None,
-        weight: Tensor,
-        own: Tensor,
-    ) -> Tensor:
-        edges = structure.edges
-        term = edge_term(self.embed_edges, edge_features, len(edges))
-        return self.mlp(ops.propagate(edges, x, weight=weight, term=term, self_weight=own))
+        super().__init__(in_dim, out_dim, hidden_dim=hidden_dim or max(in_dim, out_dim), **options)
+        del self.eps  # gamma takes its place
 
 
-class GraphSNNGCNLayer(_Overlapping, Convolution):
+class GraphSNNGCNLayer(_Overlapping, GCNLayer):
     """GraphSNN over GCN's layer.
 
         out = D^(-1/2) P D^(-1/2) x W + b,  D[v] = 2 * deg(v) + 3
@@ -100,18 +80,7 @@ class GraphSNNGCNLayer(_Overlapping, Convolution):
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
 
-    def __init__(
-        self,
-        in_dim: int,
-        out_dim: int,
-        *,
-        edge_features: FeatureSpec | None = None,
-        weight: bool = True,
-        lam: float = 1.0,
-        normalize: bool = True,
-    ) -> None:
-        super().__init__(in_dim, out_dim, edge_features=edge_features, weight=weight)
-        self.weights = OverlapWeights(lam, normalize, "symmetric")
+    scaling = "symmetric"
 
 
 class GraphSNNSAGELayer(_Overlapping, SAGELayer):
@@ -124,30 +93,14 @@ class GraphSNNSAGELayer(_Overlapping, SAGELayer):
     Shapes: graph with N nodes, batched or not; x (N, in_dim) -> out (N, out_dim).
     """
 
-    def __init__(
-        self,
-        in_dim: int,
-        out_dim: int,
-        *,
-        aggregator: str = "mean",
-        unit_length: bool = False,
-        edge_features: FeatureSpec | None = None,
-        weight: bool = True,
-        last: bool = False,
-        lam: float = 1.0,
-        normalize: bool = True,
-    ) -> None:
-        if aggregator != "mean":
-            raise ValueError(f"GraphSNN weights a mean, not the {aggregator}: set aggregator=mean.")
-        super().__init__(
-            in_dim,
-            out_dim,
-            unit_length=unit_length,
-            edge_features=edge_features,
-            weight=weight,
-            last=last,
-        )
-        self.weights = OverlapWeights(lam, normalize, "mean")
+    scaling = "mean"
+
+    def __init__(self, in_dim: int, out_dim: int, **options: Any) -> None:
+        super().__init__(in_dim, out_dim, **options)
+        if self.aggregator != "mean":
+            raise ValueError(
+                f"GraphSNN weights a mean, not the {self.aggregator}: set aggregator=mean."
+            )
 
 
 class GraphSNNGATLayer(GraphSNNGCNLayer):
@@ -167,21 +120,12 @@ class GraphSNNGATLayer(GraphSNNGCNLayer):
         *,
         heads: int = 4,
         attention_dropout: float = 0.0,
-        edge_features: FeatureSpec | None = None,
         weight: bool = True,
         last: bool = False,
-        lam: float = 1.0,
-        normalize: bool = True,
+        **options: Any,
     ) -> None:
         attention = Attention(out_dim, heads, last, attention_dropout, nn.ELU())
-        super().__init__(
-            in_dim,
-            attention.width if weight else out_dim,
-            edge_features=edge_features,
-            weight=weight,
-            lam=lam,
-            normalize=normalize,
-        )
+        super().__init__(in_dim, attention.width if weight else out_dim, weight=weight, **options)
         self.attention = attention
 
     def attend(self, structure: Structure, y: Tensor, edge_weight: Tensor | None) -> Tensor:

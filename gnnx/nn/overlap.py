@@ -6,13 +6,16 @@ from torch import Tensor, nn
 
 import gnnx_kernels as gk
 from gnnx.nn.degrees import (
+    Weights,
     at_destinations,
     degrees,
+    mean_scale,
     shortfall,
     symmetric_scale,
     times,
     unless_weighted,
 )
+from gnnx.ops.tensors import check_shape
 from gnnx.structure import Structure
 
 
@@ -32,8 +35,7 @@ class OverlapWeights(nn.Module):
 
     def forward(
         self, structure: Structure, coefficients: Tensor | None, edge_weight: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """Return the weight of each edge and of each node's own state."""
+    ) -> Weights:
         kind = self.gamma.dtype, self.gamma.device
         scale, self_scale = unless_weighted(
             structure,
@@ -48,11 +50,8 @@ class OverlapWeights(nn.Module):
                 ("coefficients", self.lam, self.normalize, kind),
                 lambda: self._coefficients(structure, slice(None), self.normalize),
             )
-        if coefficients.shape != scale.shape:
-            raise ValueError(
-                f"The coefficients have shape {tuple(coefficients.shape)}: give ({len(scale)},)."
-            )
-        return torch.addcmul(scale, scale, coefficients), self.gamma * self_scale
+        check_shape(coefficients, "coefficients", len(scale))
+        return Weights(torch.addcmul(scale, scale, coefficients), self.gamma * self_scale)
 
     def _scales(self, structure: Structure, weight: Tensor | None) -> tuple[Tensor, Tensor]:
         degree = degrees(structure, weight, self.gamma)
@@ -60,7 +59,7 @@ class OverlapWeights(nn.Module):
         if self.scaling == "symmetric":
             scale, own = symmetric_scale(structure, 2 * own + 1), own / (2 * own + 1)
         elif self.scaling == "mean":
-            scale = at_destinations(structure, 1 / (degree + shortfall(degree)))
+            scale = mean_scale(structure, degree)
         else:
             scale = degree.new_ones(len(structure.edges))
         return times(scale, weight), own

@@ -8,6 +8,7 @@ import gnnx_kernels as gk
 from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.nn.basic import MLP, Linear
+from gnnx.nn.layer import checked_features
 from gnnx.structure import structure_of
 
 
@@ -22,7 +23,7 @@ def draw_anchors(
     """Draw anchor sets in each graph of a batch, and find every node's nearest anchor in each.
 
     With a seed, a graph gets the same sets in any batch. Without, the draw follows torch's seed.
-    The search runs on `device`, which should be that of the features. The sets are the same on any.
+    Both run on `device`, which should be that of the features. The sets are the same on any.
     """
     structure = structure_of(graph)
     edges, sizes, device = structure.edges, structure.graph_sizes, torch.device(device)
@@ -35,7 +36,7 @@ def draw_anchors(
         lambda: np.repeat(np.multiply(*gk.anchor_set_levels(sizes, copies), dtype=np.int32), sizes),
     )
     source = np.random.default_rng(int(torch.randint(2**62, ()))) if seed is None else seed
-    sets = gk.sample_anchor_sets(sizes, copies=copies, seed=source)
+    sets = gk.sample_anchor_sets(sizes, copies=copies, seed=source, device=searchable.device)
     return ops.search_anchors(searchable, sets, set_counts, max_hops, device)
 
 
@@ -77,10 +78,14 @@ class PGNNLayer(nn.Module):
     def forward(
         self, graph: dgl.DGLGraph, x: Tensor, anchors: ops.Anchors | None = None
     ) -> tuple[Tensor, Tensor | None]:
-        anchors = anchors or draw_anchors(graph, seed=None if self.training else 0, device=x.device)
+        structure, send = structure_of(graph), self.send
+        x = checked_features(structure, x, send.in_features)
+        anchors = anchors or draw_anchors(
+            structure, seed=None if self.training else 0, device=x.device
+        )
         weight = bias = scales = None
-        if self.readout is not None:
-            weight, bias = self.readout.weight[0], self.readout.bias
+        if (readout := self.readout) is not None:
+            weight, bias = readout.weight.view(-1), readout.bias
         if self.weigh is not None:  # once for each distance, not for each node and set
             scales = self.weigh(anchors.closeness.to(x)[:, None])[:, 0]
-        return ops.anchor_messages(anchors, self.send(x), self.keep(x), weight, bias, scales)
+        return ops.anchor_messages(anchors, send(x), self.keep(x), weight, bias, scales)

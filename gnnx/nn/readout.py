@@ -7,13 +7,14 @@ from gnnx import ops
 from gnnx.dgl_compat import dgl
 from gnnx.names import known_name
 from gnnx.nn.basic import MLP, Activation
+from gnnx.nn.layer import checked_features
 from gnnx.structure import structure_of
 
 
 def pool(graph: dgl.DGLGraph, x: Tensor, how: str = "mean") -> Tensor:
     """The "mean" or "sum" of each graph's states: (N, D) -> (graphs, D). No node gives zeros."""
     structure = structure_of(graph)
-    total = ops.propagate(structure.membership, x)
+    total = ops.propagate(structure.membership, checked_features(structure, x))
     if known_name(how, ("mean", "sum"), "pooling") == "sum":
         return total
     return total / structure.divisors_on(x.device)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from gnnx import ops
 from gnnx.dgl_compat import dgl
+from gnnx.nn.layer import checked_features
 from gnnx.structure import Structure, structure_of
 
 
@@ -87,8 +88,7 @@ class RandomWalkKernel(nn.Module):
         structure = structure_of(graph)
         hidden = ops.HiddenGraphs(self.hidden, self.features, self.theta, basis)
         columns = hidden.features.shape[2] if basis is None else basis.shape[0]
-        if x.shape[1:] != (columns,):
-            raise ValueError(f"The features have shape {tuple(x.shape)}: give (nodes, {columns}).")
+        x = checked_features(structure, x, columns)
         dropout = self.dropout if self.training else 0.0
         if dropout or columns > self.hidden.num_nodes:
             values = self._kronecker_form(structure, x, edge_weight, hidden, dropout)

@@ -6,22 +6,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gnnx import ops
-from gnnx.dgl_compat import dgl
 from gnnx.names import known_name
 from gnnx.nn.basic import Linear
-from gnnx.nn.degrees import (
-    at_destinations,
-    checked_weight,
-    degrees,
-    shortfall,
-    times,
-    unless_weighted,
-)
-from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec, edge_term
-from gnnx.structure import Pattern, Structure, structure_of
+from gnnx.nn.degrees import Weights, degrees, mean_scale, times, unless_weighted
+from gnnx.nn.embedding import EdgeEmbedding, FeatureSpec
+from gnnx.nn.layer import Layer, check_unmapped
+from gnnx.structure import Pattern, Structure
 
 
-class SAGELayer(nn.Module):
+class SAGELayer(Layer):
     """GraphSAGE (Hamilton, Ying and Leskovec, 2017, arXiv:1706.02216), over all neighbours.
 
         out[v] = W1 x[v] + W2 aggregate(x[u] over edges u -> v) + b
@@ -51,9 +44,8 @@ class SAGELayer(nn.Module):
         weight: bool = True,
         last: bool = False,
     ) -> None:
-        super().__init__()
-        if not weight and in_dim != self.projections * out_dim:
-            raise ValueError(f"Without a weight this layer needs in_dim = 2 * {out_dim}.")
+        super().__init__(in_dim)
+        check_unmapped(weight, in_dim, self.projections * out_dim)
         self.aggregator = known_name(aggregator, ("mean", "max", "lstm"), "aggregator")
         self.unit_length = unit_length and not last
         heard = in_dim if weight else out_dim
@@ -66,37 +58,26 @@ class SAGELayer(nn.Module):
         for linear in filter(None, (self.own, self.neighbours, self.pool)):
             nn.init.xavier_uniform_(linear.weight)
 
-    def forward(
-        self,
-        graph: dgl.DGLGraph,
-        x: Tensor,
-        edge_features: Tensor | None = None,
-        *,
-        edge_weight: Tensor | None = None,
+    def convolve(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, edge_weight: Tensor | None
     ) -> Tensor:
-        structure = structure_of(graph)
-        if edge_weight is not None and self.aggregator != "mean":
+        def shares() -> Tensor:
+            return times(mean_scale(structure, degrees(structure, edge_weight, x)), edge_weight)
+
+        weight = None
+        if self.aggregator == "mean":
+            weight = unless_weighted(structure, ("mean", x.dtype, x.device), edge_weight, shares)
+        elif edge_weight is not None:
             raise ValueError(
                 f"The {self.aggregator} aggregator cannot hear part of an edge, so it takes no "
                 "edge weights: set aggregator=mean."
             )
-        edge_weight = checked_weight(structure, edge_weight, x)
-        weight = None
-        if self.aggregator == "mean":
-            weight = mean_weights(structure, edge_weight, x)
-        return self.convolve(structure, x, edge_features, weight)
+        return self.combine(structure, x, term, Weights(weight))
 
-    def convolve(
-        self,
-        structure: Structure,
-        x: Tensor,
-        edge_features: Tensor | None,
-        weight: Tensor | None,
-        self_weight: Tensor | None = None,
+    def combine(
+        self, structure: Structure, x: Tensor, term: ops.EdgeTerm | None, weights: Weights
     ) -> Tensor:
-        """The layer, given the weight of each edge in the mean and of each node's own state."""
-        edges = structure.edges
-        term, after = edge_term(self.embed_edges, edge_features, len(edges)), self.neighbours
+        edges, after, (weight, self_weight) = structure.edges, self.neighbours, weights
         own, x = (self.own(x), x) if self.own else x.chunk(2, dim=1)
         if after and weight is not None and term is None and after.out_features <= x.shape[1]:
             x, after = after(x), None  # the same result, from narrower messages
@@ -111,16 +92,6 @@ class SAGELayer(nn.Module):
             own = own * self_weight[:, None]
         out = (after(heard) if after else heard).add_(own).add_(self.bias)
         return functional.normalize(out) if self.unit_length else out
-
-
-def mean_weights(structure: Structure, edge_weight: Tensor | None, x: Tensor) -> Tensor:
-    """The share of each edge in its destination's mean, as a tensor like `x`."""
-
-    def weights() -> Tensor:
-        degree = degrees(structure, edge_weight, x)
-        return times(at_destinations(structure, 1 / (degree + shortfall(degree))), edge_weight)
-
-    return unless_weighted(structure, ("mean", x.dtype, x.device), edge_weight, weights)
 
 
 def _last_states(cell: nn.LSTMCell, edges: Pattern, x: Tensor, term: ops.EdgeTerm | None) -> Tensor:

@@ -4,26 +4,33 @@ The loops take one node and 16 of its columns at a time, so that the sums over i
 registers. That leaves one load for each set going forward, and two and a store going back.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 import gnnx_kernels as gk
 from gnnx.ops import plain
 from gnnx.ops.lanes import lane_sum, where_positive
-from gnnx.ops.launch import check_matrix, chunk_bounds, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
+from gnnx.ops.tensors import (
+    HUGE_PAGES_FROM,
+    array,
+    check_matrix,
+    first_derivatives,
+    like,
+    new_rows,
+    widened,
+)
 from gnnx.structure import checked_ids, tensor_on
 from gnnx_kernels.runtime.compiler import inline, u64
 from gnnx_kernels.runtime.intrinsics import pick, prefetch
 from gnnx_kernels.runtime.memory import aligned
 from gnnx_kernels.runtime.simd import LANES, load, splat, store
-
-_HUGE_PAGES_FROM = 1 << 22  # NumPy asks for them from this size on
 
 
 class AnchorTable:
@@ -44,7 +51,17 @@ class AnchorTable:
         self.distance = checked_ids(distance, num_nodes, "distance", lowest=-1)
         self.nearest = checked_ids(nearest, num_nodes, "anchor", lowest=-1)
         self.set_counts = checked_ids(set_counts, num_sets + 1, "set count")
-        self.closeness = torch.from_numpy(1 / np.arange(1, self.distance.max(initial=0) + 2))
+
+    @cached_property
+    def closeness(self) -> Tensor:
+        return torch.from_numpy(1 / np.arange(1, self.distance.max(initial=0) + 2))
+
+
+class _Searched(AnchorTable):
+    """A search's own tables, which need none of the passes that check a user's."""
+
+    def __init__(self, distance: Array, nearest: Array, set_counts: Array) -> None:
+        self.distance, self.nearest, self.set_counts = distance, nearest, set_counts
 
 
 class DeviceAnchors(NamedTuple):
@@ -65,7 +82,7 @@ def search_anchors(
     """Run `gk.anchor_distances` on `device`, which is where `graph` is."""
     found = gk.anchor_distances(graph, sets, max_hops=max_hops)
     if device.type == "cpu":
-        return AnchorTable(*found, set_counts)
+        return _Searched(found[0], found[1], set_counts)
     distance, nearest = (torch.from_dlpack(each).to(device) for each in found)
     longest = max(int(distance.max()), 0) if distance.numel() else 0
     closeness = 1 / torch.arange(1, longest + 2, dtype=torch.float64, device=device)
@@ -89,6 +106,7 @@ def anchor_messages(
 
     Shapes: sent and own (N, D); readout (D,); bias (1,) -> (N, D) and (N, sets).
     """
+    sent, own = widened(sent), widened(own)
     check_matrix(sent, "features", len(anchors.distance))
     scales = anchors.closeness if scales is None else scales
     if not sent.is_cpu:
@@ -112,7 +130,7 @@ class _AnchorMessages(torch.autograd.Function):
         scales: Tensor,
         anchors: AnchorTable,
     ) -> tuple[Tensor, Tensor]:
-        values, num_sets = matrix(sent, "features"), anchors.distance.shape[1]
+        values, num_sets = array(sent), anchors.distance.shape[1]
         ctx.save_for_backward(sent, own, readout, scales)
         ctx.bounds = chunk_bounds(len(values), num_sets * values.shape[1] // 4)
         chunks, ctx.dtype = len(ctx.bounds) - 1, values.dtype
@@ -123,20 +141,21 @@ class _AnchorMessages(torch.autograd.Function):
             _in_huge_pages(values),
             like(values, own, "own features", *values.shape),
             like(values, readout, "readout weights", values.shape[1]),
-            # A spare vector keeps each chunk's scratch off the cache lines of the next.
+        )
+        # A spare vector keeps each chunk's scratch off the cache lines of the next.
+        ctx.scratch = (
             np.empty((chunks, num_sets + LANES), np.int64),
             np.empty((chunks, num_sets + LANES), values.dtype),
         )
         shift = values.dtype.type(0 if bias is None else bias.item())
-        mean, partial = sent.new_empty(sent.shape), sent.new_zeros(chunks, num_sets * LANES)
+        mean, partial = new_rows(sent, *sent.shape), sent.new_zeros(chunks, num_sets * LANES)
         products = np.empty((len(values), 0 if readout is None else num_sets), values.dtype)
-        run_rows(
-            _forward, ctx.bounds, *ctx.operands, shift, partial.numpy(), mean.numpy(), products
-        )
+        writes = (*ctx.scratch, partial.numpy(), mean.numpy(), products)
+        run_rows(_forward, ctx.bounds, (*ctx.operands, shift), writes)
         return mean, torch.from_numpy(products)
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad_mean: Tensor, grad_products: Tensor) -> tuple[Tensor | None, ...]:
         sent, _, _, scales = ctx.saved_tensors
         chunks, width = len(ctx.bounds) - 1, sent.shape[1]
@@ -145,12 +164,12 @@ class _AnchorMessages(torch.autograd.Function):
         zeros = aligned(chunks * sent.numel(), ctx.dtype, zeroed=True)
         results = grad_sent, grad_own, grad_readout, grad_scales = (
             torch.from_numpy(zeros.reshape(chunks, *sent.shape)),
-            sent.new_empty(sent.shape),
+            new_rows(sent, *sent.shape),
             sent.new_zeros(chunks, width + LANES),  # and then the bias
             sent.new_zeros(chunks, wants_scales * (len(scales) + 1), LANES),
         )
-        grads = (matrix(grad_mean, "gradients"), matrix(grad_products, "gradients"))
-        run_rows(_backward, ctx.bounds, *ctx.operands, *grads, *(each.numpy() for each in results))
+        reads = (*ctx.operands, array(grad_mean), array(grad_products))
+        run_rows(_backward, ctx.bounds, reads, (*ctx.scratch, *(each.numpy() for each in results)))
         grad_readout = grad_readout.sum(0)
         return (
             grad_sent[0] if chunks == 1 else grad_sent.sum(0),
@@ -164,7 +183,7 @@ class _AnchorMessages(torch.autograd.Function):
 
 def _in_huge_pages(values: Array) -> Array:
     """A copy of a large array. Rows are read at random, and torch's small pages swamp the TLB."""
-    if values.nbytes < _HUGE_PAGES_FROM:
+    if values.nbytes < HUGE_PAGES_FROM:
         return values
     copy = aligned(values.size, values.dtype.type).reshape(values.shape)
     np.copyto(copy, values)
@@ -183,24 +202,10 @@ def _look_up(table: Any, v: int, scales: Array, sent: Array, rows: Array, weight
 
 
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    distance: Array,
-    nearest: Array,
-    set_counts: Array,
-    scales: Array,
-    sent: Array,
-    own: Array,
-    readout: Array,
-    all_rows: Array,
-    all_weights: Array,
-    bias: float,
-    all_partial: Array,
-    mean: Array,
-    products: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    distance, nearest, set_counts, scales, sent, own, readout, bias = reads
+    all_rows, all_weights, all_partial, mean, products = writes
     number, width, table = sent.dtype.type, sent.shape[1], (distance, nearest, set_counts)
     zero = splat(number(0))
     rows, weights, partial = all_rows[chunk], all_weights[chunk], all_partial[chunk]
@@ -226,26 +231,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    distance: Array,
-    nearest: Array,
-    set_counts: Array,
-    scales: Array,
-    sent: Array,
-    own: Array,
-    readout: Array,
-    all_rows: Array,
-    all_weights: Array,
-    grad_mean: Array,
-    grad_products: Array,
-    all_grad_sent: Array,
-    grad_own: Array,
-    all_grad_readout: Array,
-    all_grad_scales: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    distance, nearest, set_counts, scales, sent, own, readout, grad_mean, grad_products = reads
+    all_rows, all_weights, all_grad_sent, grad_own, all_grad_readout, all_grad_scales = writes
     number, width, table = sent.dtype.type, sent.shape[1], (distance, nearest, set_counts)
     zero = splat(number(0))
     rows, weights, grad_sent = all_rows[chunk], all_weights[chunk], all_grad_sent[chunk]

@@ -6,14 +6,26 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
 from gnnx.ops.exponential import exp
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.norm import norm_relu_dropout
 from gnnx.ops.propagate import EdgeTerm, table_copies, term_arrays
+from gnnx.ops.tensors import (
+    array,
+    check_matrix,
+    first_derivatives,
+    gradient,
+    like,
+    matrix,
+    new_rows,
+    summed_gradient,
+    widened,
+)
 from gnnx.structure import Pattern
+
+_PADDING = 16  # keeps two threads' scratch off one cache line
 
 
 def attend(
@@ -39,6 +51,7 @@ def attend(
     >>> attend(star, torch.tensor([[0.0], [2.0], [4.0]]), torch.zeros(2, 1)).item()
     3.0
     """
+    x, scores = widened(x), widened(scores)
     if not x.is_cpu:
         return plain.attend(edges, x, scores, weight, term, dropout)
     kept = None
@@ -63,7 +76,8 @@ class _Attend(torch.autograd.Function):
         rows: Array | None,
     ) -> Tensor:
         values = matrix(x, "features", edges.num_src)
-        width, heads = values.shape[1], matrix(scores, "scores", len(edges)).shape[1]
+        check_matrix(scores, "scores", len(edges))
+        width, heads = values.shape[1], scores.shape[1]
         if not heads or width % heads:
             raise ValueError(f"{heads} heads cannot share {width} columns: give a multiple.")
         ctx.edges = edges
@@ -71,40 +85,36 @@ class _Attend(torch.autograd.Function):
             like(values, weight, "edge weights", len(edges)),
             *term_arrays(edges, values, table, rows),
             like(values, kept, "dropout mask", len(edges), heads),
-            np.empty((len(edges), heads), values.dtype),  # each edge's share, before its weight
         )
-        out = x.new_zeros(edges.num_dst, width)
+        ctx.shares = np.empty((len(edges), heads), values.dtype)  # before the edges' weights
+        out = new_rows(x, edges.num_dst, width).zero_()
         bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
         logits = like(values, scores, "scores", len(edges), heads)
         scratch = np.empty((len(bounds) - 1, 2, heads + _PADDING), values.dtype)
-        args = (*edges.by_dst, values, *ctx.operands, logits, scratch, out.numpy())
-        run_rows(_forward, bounds, *args)
+        reads = (*edges.by_dst, values, *ctx.operands, logits)
+        run_rows(_forward, bounds, reads, (scratch, ctx.shares, out.numpy()))
         ctx.save_for_backward(x, out, weight, table)
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, out, *_), edges, wanted = ctx.saved_tensors, ctx.edges, ctx.needs_input_grad
-        weight, table, rows, _, shares = ctx.operands
-        values, heads = matrix(x, "features"), shares.shape[1]
-        bounds = chunk_bounds(edges.num_src, values.shape[1], edges.by_src.indptr)
+        (weight, table, rows, _), shares = ctx.operands, ctx.shares
+        bounds = chunk_bounds(edges.num_src, x.shape[1], edges.by_src.indptr)
         # What each head loses elsewhere when one of its shares grows.
-        average = (grad * out).unflatten(1, (heads, -1)).sum(2)
-        grad_x, grad_scores = x.new_zeros(x.shape), np.empty_like(shares)
+        average = (grad * out).unflatten(1, (shares.shape[1], -1)).sum(2)
+        grad_x, grad_scores = new_rows(x, *x.shape).zero_(), np.empty_like(shares)
         grad_weight, grad_table = np.zeros_like(weight), table_copies(table, rows, bounds)
-        args = (*edges.by_src, values, *ctx.operands, matrix(grad, "gradients"), average.numpy())
-        run_rows(_backward, bounds, *args, grad_x.numpy(), grad_scores, grad_weight, grad_table)
+        reads = (*edges.by_src, array(x), *ctx.operands, shares, array(grad), average.numpy())
+        run_rows(_backward, bounds, reads, (grad_x.numpy(), grad_scores, grad_weight, grad_table))
         return (
             grad_x,
             gradient(grad_scores, wanted[1]),
             gradient(grad_weight, wanted[2]),
-            gradient(grad_table.sum(axis=0), wanted[3]),
+            summed_gradient(grad_table, wanted[3]),
             *[None] * 3,
         )
-
-
-_PADDING = 16  # keeps two threads' scratch off one cache line
 
 
 @row_loop
@@ -130,23 +140,10 @@ def _softmax(edge: Array, scores: Array, weight: Array, scratch: Array, shares: 
 
 
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    weight: Array,
-    table: Array,
-    rows: Array,
-    kept: Array,
-    shares: Array,
-    scores: Array,
-    scratch: Array,
-    out: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    indptr, other, edge, x, weight, table, rows, kept, scores = reads
+    scratch, shares, out = writes
     heads = scores.shape[1]
     size = np.uint64(x.shape[1] // heads)
     zero, one = x.dtype.type(0), x.dtype.type(1)
@@ -169,26 +166,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    weight: Array,
-    table: Array,
-    rows: Array,
-    kept: Array,
-    shares: Array,
-    grad: Array,
-    average: Array,
-    grad_x: Array,
-    grad_scores: Array,
-    grad_weight: Array,
-    grad_table: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    indptr, other, edge, x, weight, table, rows, kept, shares, grad, average = reads
+    grad_x, grad_scores, grad_weight, grad_table = writes
     heads = shares.shape[1]
     size = np.uint64(x.shape[1] // heads)
     zero, one = x.dtype.type(0), x.dtype.type(1)

@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops.linear import product
+from gnnx.ops.tensors import first_derivatives
 
 # A CPU tile stays in a core's cache. Other devices want few, large launches.
 _CPU_TILE, _DEVICE_TILE = 512, 8192
@@ -80,7 +80,7 @@ class _ContrastiveLoss(torch.autograd.Function):
         return (log_sums - torch.linalg.vecdot(y, _partners(y))).mean() * math.log(2)
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     @torch.autocast("cpu", enabled=False)
     @torch.autocast("cuda", enabled=False)
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]

@@ -16,7 +16,7 @@ from numpy import ndarray as Array
 
 import gnnx_kernels as gk
 from gnnx.dgl_compat import dgl
-from gnnx.structure import Pattern, Structure, checked_ids, structure_of
+from gnnx.structure import Pattern, Structure, checked_ids
 from gnnx_kernels.runtime import jit
 from gnnx_kernels.runtime.compiler import routine
 
@@ -79,12 +79,19 @@ class Copies:
         The row of each target. One out of the root's reach has its shared row.
     """
 
-    graph: dgl.DGLGraph
+    structure: Structure
     node_ids: Array
     edge_ids: Array
     hop: Array
     offsets: Array
     targets: Array
+
+    @cached_property
+    def graph(self) -> dgl.DGLGraph:
+        """For layers that cannot take the `structure`."""
+        edges = self.structure.edges
+        ends = (torch.from_numpy(edges.src), torch.from_numpy(edges.dst))
+        return dgl.graph(ends, num_nodes=len(self.hop))
 
     @cached_property
     def membership(self) -> Pattern:
@@ -96,7 +103,7 @@ class Copies:
     @cached_property
     def overlaps(self) -> Array:
         """The triangles and 4-cliques at each row, within its root's closed neighbourhood."""
-        edges, rows, near = structure_of(self.graph).edges, len(self.hop), self.hop <= 1
+        edges, rows, near = self.structure.edges, len(self.hop), self.hop <= 1
         inside = near[edges.src] & near[edges.dst]
         src, dst = edges.src[inside], edges.dst[inside]
         triangles, cliques = gk.overlap_counts((src, dst), num_nodes=rows)
@@ -115,7 +122,7 @@ class Cutter:
     def __init__(self, structure: Structure, requests: Requests, layers: int, marked: bool) -> None:
         self.structure = structure
         edges, nodes = structure.edges, structure.num_nodes
-        rule = (layers, layers * (1 + marked), int(marked))
+        rule = (layers, layers * (1 + marked), int(marked), int(structure.undirected))
         # Row 0 is for the search from the root, and row 1 for the one from the targets.
         distance, queue = np.full((2, nodes), FAR, np.int32), np.empty((2, nodes), np.int32)
         scratch = (distance, queue, np.empty(nodes, np.int32), np.empty(nodes, np.int32))
@@ -138,10 +145,8 @@ class Cutter:
         edge_ids[: len(edges)] = np.arange(len(edges))
         targets = np.empty(self.requests.offsets[stop] - self.requests.offsets[start], np.int64)
         end = _write(self.problem, start, offsets, (node_ids, hop, targets), (src, dst, edge_ids))
-        ends = (torch.from_numpy(src[:end]), torch.from_numpy(dst[:end]))
-        return Copies(
-            dgl.graph(ends, num_nodes=len(hop)), node_ids, edge_ids[:end], hop, offsets, targets
-        )
+        structure = Structure(src[:end], dst[:end], np.array([len(hop)]))
+        return Copies(structure, node_ids, edge_ids[:end], hop, offsets, targets)
 
 
 @routine
@@ -179,7 +184,8 @@ def _search(
 @routine
 def _select(problem: Any, copy: int) -> tuple[int, Any]:
     """List a copy's nodes and their hops in the scratch. Return their count and the hidden edge."""
-    by_src, by_dst, (roots, offsets, targets, hides), (layers, reach, core), scratch = problem
+    by_src, by_dst, (roots, offsets, targets, hides), rule, scratch = problem
+    layers, reach, core, undirected = rule
     distance, queue, members, hops = scratch
     root, first = np.int64(roots[copy]), np.int64(targets[offsets[copy]])
     hidden = (root, first) if hides[copy] else (np.int64(-1), np.int64(-1))
@@ -192,8 +198,10 @@ def _select(problem: Any, copy: int) -> tuple[int, Any]:
     start, side = np.int64(0), np.int64(1)  # not literals, which would each compile a search
     out = _search(by_src, start, scratch, (start, side), reach // 2, reach, hidden)
     back = _search(by_dst, side, scratch, (start, count), reach // 2, reach, hidden)
-    out = _search(by_src, start, scratch, out, reach, reach, hidden)
-    back = _search(by_dst, side, scratch, back, layers, reach, hidden)
+    # Where the way back to the root is the way out, no node past half of `reach` is near enough.
+    if not (undirected and count == 1 and first == root):
+        out = _search(by_src, start, scratch, out, reach, reach, hidden)
+        back = _search(by_dst, side, scratch, back, layers, reach, hidden)
 
     size = 0
     while size < out[1] and distance[0, queue[0, size]] <= core:

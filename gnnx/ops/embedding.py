@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
-from gnnx.ops.launch import check_matrix, chunk_bounds, matrix, new_rows, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.padding import is_padding
+from gnnx.ops.tensors import array, check_matrix, first_derivatives, new_rows
 
 
 def embedding_sum(table: Tensor, ids: Array | Tensor, categories: Sequence[int]) -> Tensor:
@@ -21,7 +21,7 @@ def embedding_sum(table: Tensor, ids: Array | Tensor, categories: Sequence[int])
     """
     check_matrix(table, "embeddings", sum(categories))
     if not is_padding():  # padded batches are cut from a data set that was checked whole
-        on_host = ids.cpu().numpy() if isinstance(ids, Tensor) else ids
+        on_host = ids.detach().cpu().numpy() if isinstance(ids, Tensor) else ids
         checked = check_categories(on_host, categories)
         if table.is_cpu:
             return _EmbeddingSum.apply(table, *checked)
@@ -57,20 +57,17 @@ class _EmbeddingSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, ids: Array, sizes: Array) -> Tensor:
         out = new_rows(table, len(ids), table.shape[1])
-        ctx.bounds, ctx.operands = (
-            chunk_bounds(ids.shape[0], table.shape[1] * len(sizes)),
-            (ids, sizes),
-        )
-        run_rows(_forward, ctx.bounds, ids, sizes, matrix(table, "embeddings"), out.numpy())
+        ctx.bounds, ctx.operands = chunk_bounds(len(ids), table.shape[1] * len(sizes)), (ids, sizes)
+        run_rows(_forward, ctx.bounds, (ids, sizes, array(table)), (out.numpy(),))
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         ids, sizes = ctx.operands
         # Rows of different chunks share categories, so each chunk sums into a copy of its own.
         copies = grad.new_zeros(len(ctx.bounds) - 1, sizes.sum(), grad.shape[1])
-        run_rows(_backward, ctx.bounds, ids, sizes, matrix(grad, "gradients"), copies.numpy())
+        run_rows(_backward, ctx.bounds, (ids, sizes, array(grad)), (copies.numpy(),))
         return copies.sum(0), None, None
 
 
@@ -91,9 +88,10 @@ def _combine(ids: Array, sizes: Array, out: Array) -> None:
 
 
 @row_loop
-def _forward(
-    chunk: int, start: int, stop: int, ids: Array, sizes: Array, table: Array, out: Array
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    ids, sizes, table = reads
+    (out,) = writes
     for row in range(start, stop):
         for j in range(table.shape[1]):
             out[row, j] = 0
@@ -106,9 +104,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int, start: int, stop: int, ids: Array, sizes: Array, grad: Array, copies: Array
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    ids, sizes, grad = reads
+    (copies,) = writes
     for row in range(start, stop):
         first = 0
         for column in range(len(sizes)):

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
 from gnnx.ops.exponential import exp
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
+from gnnx.ops.tensors import array, first_derivatives, gradient, like, matrix, new_rows, widened
 from gnnx.structure import Pattern
 
 
@@ -28,6 +27,7 @@ def gated_mean(
     >>> gated_mean(edge, torch.tensor([[6.0]]), torch.zeros(1, 1), torch.ones(1)).item()
     2.0
     """
+    x, scores = widened(x), widened(scores)
     if not x.is_cpu:
         return plain.gated_mean(edges, x, scores, floor, weight)
     return _GatedMean.apply(x, scores, floor, weight, edges)
@@ -38,51 +38,45 @@ class _GatedMean(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, scores: Tensor, floor: Tensor, weight: Tensor | None, edges: Pattern
     ) -> Tensor:
-        values = matrix(x, "features", edges.num_src)
-        width = values.shape[1]
+        operands = _operands(edges, x, scores, weight)
+        out, totals = (new_rows(x, edges.num_dst, x.shape[1]) for _ in range(2))
+        bounds = chunk_bounds(edges.num_dst, x.shape[1], edges.by_dst.indptr)
+        reads = (*edges.by_dst, *operands, like(operands[0], floor, "floors", edges.num_dst))
+        run_rows(_forward, bounds, reads, (totals.numpy(), out.numpy()))
+        # As tensors, which torch frees after the backward pass, even while the loss is kept.
+        ctx.save_for_backward(x, scores, weight, totals, out)
         ctx.edges = edges
-        ctx.operands = (
-            values,
-            like(values, scores, "gate scores", len(edges), width),
-            like(values, weight, "edge weights", len(edges)),
-        )
-        out, ctx.totals = x.new_empty(edges.num_dst, width), x.new_empty(edges.num_dst, width)
-        bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
-        args = (*edges.by_dst, *ctx.operands, like(values, floor, "floors", edges.num_dst))
-        run_rows(_forward, bounds, *args, ctx.totals.numpy(), out.numpy())
-        ctx.save_for_backward(x, out, scores, weight)
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (x, out, *_), edges, wanted = ctx.saved_tensors, ctx.edges, ctx.needs_input_grad
-        _, scores, weight = ctx.operands
-        grad = grad / ctx.totals
-        grad_x, grad_scores = x.new_zeros(x.shape), x.new_empty(scores.shape)
-        grad_weight = np.empty_like(weight)
+        (x, scores, weight, totals, out), edges = ctx.saved_tensors, ctx.edges
+        wanted, grad = ctx.needs_input_grad, grad / totals
+        grad_x, grad_scores = new_rows(x, *x.shape).zero_(), new_rows(x, *scores.shape)
+        operands = _operands(edges, x, scores, weight)
+        grad_weight = np.empty_like(operands[2])
         bounds = chunk_bounds(edges.num_src, x.shape[1], edges.by_src.indptr)
-        args = (*edges.by_src, *ctx.operands, matrix(out, "means"), matrix(grad, "gradients"))
-        run_rows(_backward, bounds, *args, grad_x.numpy(), grad_scores.numpy(), grad_weight)
+        reads = (*edges.by_src, *operands, array(out), array(grad))
+        run_rows(_backward, bounds, reads, (grad_x.numpy(), grad_scores.numpy(), grad_weight))
         grad_floor = -(grad * out).sum(1) if wanted[2] else None
         return grad_x, grad_scores, grad_floor, gradient(grad_weight, wanted[3]), None
 
 
+def _operands(edges: Pattern, x: Tensor, scores: Tensor, weight: Tensor | None) -> Arrays:
+    values = matrix(x, "features", edges.num_src)
+    return (
+        values,
+        like(values, scores, "gate scores", len(edges), values.shape[1]),
+        like(values, weight, "edge weights", len(edges)),
+    )
+
+
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    scores: Array,
-    weight: Array,
-    floor: Array,
-    totals: Array,
-    out: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    indptr, other, edge, x, scores, weight, floor = reads
+    totals, out = writes
     width, one = x.shape[1], x.dtype.type(1)
     for v in range(start, stop):
         least = floor[v]
@@ -100,22 +94,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    scores: Array,
-    weight: Array,
-    out: Array,
-    grad: Array,
-    grad_x: Array,
-    grad_scores: Array,
-    grad_weight: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    indptr, other, edge, x, scores, weight, out, grad = reads
+    grad_x, grad_scores, grad_weight = writes
     zero, one = x.dtype.type(0), x.dtype.type(1)
     for u in range(start, stop):
         for p in range(indptr[u], indptr[u + 1]):

@@ -4,15 +4,16 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import reduce
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from gnnx.names import known_name
-from gnnx.ops.launch import rounded_rows
+from gnnx.ops.tensors import MAX_ROUNDED_ROWS, first_derivatives, new_rows, rounded_rows, widened
 from gnnx.structure import Pattern
 
 # torch multiplies float32 through MKL, which takes twice as long as oneDNN on AMD processors.
@@ -23,6 +24,10 @@ _HAS_ONEDNN = (
 )
 # oneDNN compiles for each new shape, which smaller products do not repay.
 _MIN_ONEDNN_WORK = 1 << 23
+# It repays sooner on a narrow weight of whole vectors, though not for the weight's gradient.
+_MIN_NARROW_WORK, _NARROW_WIDTHS = 1 << 21, frozenset(range(16, 129, 16))
+# malloc maps a block of this many bytes afresh at each call, which is slow: see `new_rows`.
+_FRESH_BYTES, _BLOCK_ROWS = 1 << 25, 4096
 
 PRECISIONS = ("float32", "bf16")
 _precision = ContextVar("precision", default="float32")
@@ -56,33 +61,67 @@ def precision(name: str) -> Iterator[None]:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, through the faster of torch's float32 libraries."""
-    if _precision.get() == "bf16" and _is_large(x, weight):
+    work = _float32_work(x, weight)
+    if not work:
+        _check_operands(x, weight)
+    if work >= _MIN_ONEDNN_WORK and _precision.get() == "bf16":
         return _Bf16Linear.apply(x, weight, bias)
-    if _suits_onednn(x, weight):
+    if work >= _MIN_NARROW_WORK and work >= _least_work(weight) and _uses_onednn(x):
         return _OnednnLinear.apply(x, weight, bias)
     return functional.linear(x, weight, bias)
 
 
 def product(x: Tensor, weight: Tensor) -> Tensor:
     """``x @ weight.T`` as `linear` computes it, with no gradient, for a few shapes that recur."""
-    return _product(x, weight) if _suits_onednn(x, weight) else x @ weight.T
+    is_large = _float32_work(x, weight) >= _MIN_ONEDNN_WORK
+    return _product(x, weight) if is_large and _uses_onednn(x) else x @ weight.T
 
 
-def _suits_onednn(x: Tensor, weight: Tensor) -> bool:
-    return _HAS_ONEDNN and x.is_cpu and _is_large(x, weight) and bool(torch.backends.mkldnn.enabled)
+def _check_operands(x: Tensor, weight: Tensor) -> None:
+    if x.shape[-1:] != weight.shape[-1:]:
+        raise ValueError(
+            f"The features have shape {tuple(x.shape)}: give rows of {weight.shape[-1]} columns."
+        )
+    if widened(x).dtype != weight.dtype:
+        raise TypeError(
+            f"The features are {x.dtype}, but the layer's weights are {weight.dtype}: convert one "
+            "to the other with .to()."
+        )
 
 
-def _is_large(x: Tensor, weight: Tensor) -> bool:
-    return (
-        x.ndim == 2
-        and x.shape[0] * weight.numel() >= _MIN_ONEDNN_WORK
-        and x.dtype == weight.dtype == torch.float32
-        and x.shape[1] == weight.shape[1]
-    )
+def _least_work(weight: Tensor) -> int:
+    is_narrow = _NARROW_WIDTHS.issuperset(weight.shape) and weight.is_contiguous()
+    return _MIN_NARROW_WORK if is_narrow else _MIN_ONEDNN_WORK
+
+
+def _uses_onednn(x: Tensor) -> bool:
+    return _HAS_ONEDNN and x.is_cpu and bool(torch.backends.mkldnn.enabled)
+
+
+def _float32_work(x: Tensor, weight: Tensor) -> int:
+    """The multiplications in a product of two dense float32 matrices that fit, or else 0."""
+    fits = x.ndim == weight.ndim == 2 and x.shape[1] == weight.shape[1]
+    is_plain = x.dtype is weight.dtype is torch.float32 and x.layout is torch.strided
+    return x.shape[0] * weight.numel() if fits and is_plain else 0
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+
+
+def _needs_blocks(rows: int, width: int) -> bool:
+    return rows > MAX_ROUNDED_ROWS and 4 * rows * width >= _FRESH_BYTES
+
+
+def _map_rows(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`_product` for any number of rows."""
+    rows, width = x.shape[0], weight.shape[0]
+    if not _needs_blocks(rows, width):
+        return _product(_padded(x), weight, bias).resize_((rows, width))
+    out = new_rows(x, rows, width)
+    for block, target in zip(x.split(_BLOCK_ROWS), out.split(_BLOCK_ROWS), strict=True):
+        target.copy_(_product(_padded(block), weight, bias))
+    return out
 
 
 def _padded(x: Tensor) -> Tensor:
@@ -100,7 +139,13 @@ def _padded(x: Tensor) -> Tensor:
 
 def _weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``. The rows that would make a new shape for oneDNN are multiplied apart."""
-    cut = rounded_rows(x.shape[0], up=False)
+    rows, widths = x.shape[0], (x.shape[1], grad.shape[1])
+    if rows * widths[0] * widths[1] < _MIN_ONEDNN_WORK:
+        return grad.T @ x
+    if _needs_blocks(rows, max(widths)):
+        blocks = zip(grad.split(_BLOCK_ROWS), x.split(_BLOCK_ROWS), strict=True)
+        return reduce(torch.add, starmap(_weight_gradient, blocks))
+    cut = rounded_rows(rows, up=False)
     # oneDNN copies its first operand when that is transposed, so with many rows the narrower one
     # goes there, though the result then has to be transposed.
     if x.shape[1] < grad.shape[1] < cut // 8:
@@ -115,14 +160,14 @@ class _OnednnLinear(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         x, weight = x.contiguous(), weight.contiguous()
         ctx.save_for_backward(x, weight)
-        return _product(_padded(x), weight, bias).resize_(x.shape[0], weight.shape[0])
+        return _map_rows(x, weight, bias)
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), wanted, grad = ctx.saved_tensors, ctx.needs_input_grad, grad.contiguous()
         return (
-            _product(_padded(grad), weight.T).resize_(x.shape) if wanted[0] else None,
+            _map_rows(grad, weight.T) if wanted[0] else None,
             _weight_gradient(grad, x) if wanted[1] else None,
             grad.sum(0) if wanted[2] else None,
         )
@@ -144,7 +189,7 @@ class _Bf16Linear(torch.autograd.Function):
         return out.float().resize_(x.shape[0], weight.shape[0])
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), wanted, padded = ctx.saved_tensors, ctx.needs_input_grad, _padded_bf16(grad)
         return (

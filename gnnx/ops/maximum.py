@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
-from gnnx.ops.launch import chunk_bounds, gradient, matrix, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.propagate import EdgeTerm, table_copies, term_arrays
+from gnnx.ops.tensors import array, first_derivatives, matrix, new_rows, summed_gradient, widened
 from gnnx.structure import Pattern
 
 
@@ -26,6 +26,7 @@ def relu_max(edges: Pattern, x: Tensor, *, term: EdgeTerm | None = None) -> Tens
     >>> relu_max(star, torch.tensor([[1.0, -2.0], [3.0, -1.0]])).tolist()
     [[3.0, 0.0]]
     """
+    x = widened(x)
     if not x.is_cpu:
         return plain.relu_max(edges, x, term)
     table, rows = term or (None, None)
@@ -38,39 +39,30 @@ class _ReluMax(torch.autograd.Function):
         ctx: Any, x: Tensor, table: Tensor | None, edges: Pattern, rows: Array | None
     ) -> Tensor:
         values = matrix(x, "features", edges.num_src)
-        out = x.new_zeros(edges.num_dst, values.shape[1])
+        out = new_rows(x, edges.num_dst, values.shape[1]).zero_()
         ctx.edges, ctx.term = edges, term_arrays(edges, values, table, rows)
         ctx.winners = np.full(out.shape, -1, np.int32)
         bounds = chunk_bounds(edges.num_dst, out.shape[1], edges.by_dst.indptr)
-        run_rows(_forward, bounds, *edges.by_dst, values, *ctx.term, out.numpy(), ctx.winners)
+        run_rows(_forward, bounds, (*edges.by_dst, values, *ctx.term), (out.numpy(), ctx.winners))
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         edges, (table, rows) = ctx.edges, ctx.term
-        grad_x = grad.new_zeros(edges.num_src, grad.shape[1])
+        grad_x = new_rows(grad, edges.num_src, grad.shape[1]).zero_()
         bounds = chunk_bounds(edges.num_src, grad.shape[1], edges.by_src.indptr)
         grad_table = table_copies(table, rows, bounds)
-        args = (*edges.by_src, rows, ctx.winners, matrix(grad, "gradients"))
-        run_rows(_backward, bounds, *args, grad_x.numpy(), grad_table)
-        return grad_x, gradient(grad_table.sum(axis=0), ctx.needs_input_grad[1]), None, None
+        reads = (*edges.by_src, rows, ctx.winners, array(grad))
+        run_rows(_backward, bounds, reads, (grad_x.numpy(), grad_table))
+        return grad_x, summed_gradient(grad_table, ctx.needs_input_grad[1]), None, None
 
 
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    table: Array,
-    rows: Array,
-    out: Array,
-    winners: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    indptr, other, edge, x, table, rows = reads
+    out, winners = writes
     for v in range(start, stop):
         for p in range(indptr[v], indptr[v + 1]):
             u, e = other[p], edge[p]
@@ -84,19 +76,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    rows: Array,
-    winners: Array,
-    grad: Array,
-    grad_x: Array,
-    grad_table: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    indptr, other, edge, rows, winners, grad = reads
+    grad_x, grad_table = writes
     zero = grad.dtype.type(0)
     copy = chunk if len(rows) else 0
     for u in range(start, stop):

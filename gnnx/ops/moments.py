@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
 from gnnx.ops.lanes import where_positive
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
+from gnnx.ops.tensors import array, first_derivatives, gradient, like, matrix, widened
 from gnnx.structure import Structure
 from gnnx_kernels.runtime import jit
 from gnnx_kernels.runtime.compiler import u64
@@ -34,6 +34,7 @@ def walk_moments(
     """
     if steps < 0:
         raise ValueError(f"Cannot take walks of {steps} steps: give 0 or more.")
+    left, right = widened(left), widened(right)
     if not left.is_cpu:
         _node_offsets(structure)
         return plain.walk_moments(structure, left, right, steps, weight)
@@ -49,14 +50,14 @@ class Walks:
         # A node costs a multiply-add for each moment, of which about eight fit in an op's unit.
         self.bounds = chunk_bounds(len(offsets) - 1, self.moments[:, :1].size // 8, offsets)
         self.operands = (offsets, *structure.edges.by_dst, weight, x, y)
-        run_rows(_forward, self.bounds, *self.operands, self.moments)
+        run_rows(_forward, self.bounds, self.operands, (self.moments,))
 
     def gradients(self, grad: Array, of_y: bool, of_weight: bool) -> tuple[Array, Array, Array]:
         """Those of x, y and the weights. One that is not asked for is empty; the last needs y's."""
         *_, weight, x, y = self.operands
         grad_y = np.empty((len(y) * of_y, y.shape[1]))
         results = np.zeros(x.shape), grad_y, np.zeros(len(weight) * of_weight)
-        run_rows(_backward, self.bounds, *self.operands, grad, *results)
+        run_rows(_backward, self.bounds, (*self.operands, grad), results)
         return results
 
 
@@ -91,10 +92,10 @@ class _WalkMoments(torch.autograd.Function):
         return torch.from_numpy(ctx.walks.moments)
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         wanted = ctx.needs_input_grad
-        results = ctx.walks.gradients(grad.contiguous().numpy(), True, wanted[2])
+        results = ctx.walks.gradients(array(grad), True, wanted[2])
         return *map(gradient, results, wanted), None, None
 
 
@@ -131,20 +132,12 @@ def _add_product(out: Array, a: Array, b: Array) -> None:
 
 
 @jit(fastmath={"contract"})
-def _powers(
-    first: int,
-    last: int,
-    lengths: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    weight: Array,
-    y: Array,
-) -> Array:
+def _powers(first: int, last: int, lengths: int, edges: Arrays, y: Array) -> Array:
     """``A**p @ y`` as (nodes, lengths, width), for the graph of the nodes from `first` to `last`.
 
     A sum stays in a vector, whose lanes past the width are left out when it is stored.
     """
+    indptr, other, edge, weight = edges
     nodes, width = last - first, y.shape[1]
     flat, columns_left = np.zeros(nodes * lengths * width + LANES), np.arange(width, -LANES, -1.0)
     powers = flat[:-LANES].reshape(nodes, lengths, width)
@@ -163,17 +156,9 @@ def _powers(
 
 
 @row_loop
-def _pass_back(
-    grads: Array,
-    powers: Array,
-    first: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    weight: Array,
-    grad_weight: Array,
-) -> None:
+def _pass_back(grads: Array, powers: Array, first: int, edges: Arrays, grad_weight: Array) -> None:
     """Hand each power's gradient down to the power before it, and to the edges between them."""
+    indptr, other, edge, weight = edges
     nodes, lengths, width = powers.shape
     for p in range(lengths - 1, 0, -1):
         for v in range(nodes):
@@ -199,23 +184,15 @@ def _copy(target: Array, source: Array) -> None:
 
 # A node's powers lie side by side, so one product with a long inner loop serves all lengths.
 @jit
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    offsets: Array,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    weight: Array,
-    x: Array,
-    y: Array,
-    out: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    offsets, indptr, other, edge, weight, x, y = reads
+    edges = indptr, other, edge, weight
+    (out,) = writes
     lengths, _, rows, width = out.shape
     for graph in range(start, stop):
         first, last = offsets[graph], offsets[graph + 1]
-        powers = _powers(first, last, lengths, indptr, other, edge, weight, y)
+        powers = _powers(first, last, lengths, edges, y)
         moments = np.zeros((rows, lengths * width))
         _add_product(moments, x[first:last].T, powers.reshape(last - first, lengths * width))
         for p in range(lengths):
@@ -223,22 +200,11 @@ def _forward(
 
 
 @jit
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    offsets: Array,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    weight: Array,
-    x: Array,
-    y: Array,
-    grad: Array,
-    grad_x: Array,
-    grad_y: Array,
-    grad_weight: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    offsets, indptr, other, edge, weight, x, y, grad = reads
+    edges = indptr, other, edge, weight
+    grad_x, grad_y, grad_weight = writes
     lengths, _, rows, width = grad.shape
     columns = lengths * width
     wide, tall = np.empty((rows, columns)), np.empty((columns, rows))
@@ -247,11 +213,11 @@ def _backward(
         for p in range(lengths):
             _copy(wide[:, p * width : (p + 1) * width], grad[p, graph])
         _copy(tall, wide.T)
-        powers = _powers(first, last, lengths, indptr, other, edge, weight, y)
+        powers = _powers(first, last, lengths, edges, y)
         _add_product(grad_x[first:last], powers.reshape(last - first, columns), tall)
         if not len(grad_y):
             continue
         grads = np.zeros(powers.shape)
         _add_product(grads.reshape(last - first, columns), x[first:last], wide)
-        _pass_back(grads, powers, first, indptr, other, edge, weight, grad_weight)
+        _pass_back(grads, powers, first, edges, grad_weight)
         _copy(grad_y[first:last], grads[:, 0])

@@ -1,15 +1,16 @@
 """Batch normalisation, ReLU and dropout as one operation, which stores only its input."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
+from gnnx.ops.tensors import array, first_derivatives, gradient, like, matrix, new_rows, widened
 from gnnx_kernels.runtime import jit
 
 
@@ -27,10 +28,9 @@ def norm_relu_dropout(
     """
     if not 0 <= dropout < 1:
         raise ValueError(f"Dropout is {dropout}: give a rate of at least 0 and below 1.")
-    if norm is not None and not (
-        norm.affine and norm.track_running_stats and norm.momentum is not None
-    ):
-        raise ValueError("Give a BatchNorm1d that is affine and has a momentum, as by default.")
+    x = widened(x)
+    if norm is not None and not (norm.affine and norm.track_running_stats and norm.momentum):
+        x, norm = norm(x), None  # only the default kind is fused
     if not x.is_cpu:
         return plain.norm_relu_dropout(x, norm, relu, dropout, base)
     if norm is None:
@@ -71,29 +71,30 @@ class _NormReluDropout(torch.autograd.Function):
         ctx.save_for_backward(x)
         out = new_rows(x, *x.shape)
         start = like(values, base, "base rows", *values.shape)
-        run_rows(_forward, ctx.bounds, values, *ctx.operands, start, out.numpy())
+        run_rows(_forward, ctx.bounds, (values, *ctx.operands, start), (out.numpy(),))
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x,) = ctx.saved_tensors
-        values = matrix(x, "features")
-        grad_x = new_rows(x, *x.shape)
+        values, grad_x = array(x), new_rows(x, *x.shape)
+        result = grad_x.numpy()
         sums = np.zeros((len(ctx.bounds) - 1, 2, values.shape[1]), values.dtype)
-        args = (values, *ctx.operands, matrix(grad, "gradients"), grad_x.numpy(), sums)
-        run_rows(_backward, ctx.bounds, *args)
+        run_rows(_backward, ctx.bounds, (values, *ctx.operands, array(grad)), (result, sums))
         wanted = ctx.needs_input_grad
         if ctx.has_norm:
             line = np.empty_like(ctx.operands[0])
             _sum_gradients(sums, len(values), ctx.operands[0], ctx.inverse_std, line)
             if ctx.from_batch:
-                run_rows(_subtract, ctx.bounds, values, line, grad_x.numpy())
+                run_rows(_subtract, ctx.bounds, (values, line), (result,))
         of_norm = gradient(sums[0, 1], wanted[1]), gradient(sums[0, 0], wanted[2])
         return grad_x, *of_norm, grad if wanted[3] else None, None, None, None
 
 
-def _standardise(affine: Array, norm: Any, x: Array, bounds: Array, from_batch: bool) -> Array:
+def _standardise(
+    affine: Array, norm: Any, x: Array, bounds: Sequence[int], from_batch: bool
+) -> Array:
     """Fold the mean and deviation into `affine`, and return the deviation's inverse."""
     mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
     if not from_batch:
@@ -104,7 +105,7 @@ def _standardise(affine: Array, norm: Any, x: Array, bounds: Array, from_batch: 
     if not mean.shape == variance.shape == x.shape[1:]:
         raise ValueError(f"The norm's statistics do not have {x.shape[1]} columns: make it anew.")
     sums, inverse_std = np.zeros((len(bounds) - 1, 2, x.shape[1])), np.empty(x.shape[1])
-    run_rows(_moments, bounds, x, sums)
+    run_rows(_moments, bounds, (x,), (sums,))
     _use_moments(sums, len(x), norm.eps, norm.momentum, mean, variance, affine, inverse_std)
     norm.num_batches_tracked.numpy()[()] += 1
     return inverse_std
@@ -174,7 +175,10 @@ def _kept(key: np.uint32, column: int, threshold: int) -> Any:
 
 
 @row_loop
-def _moments(chunk: int, start: int, stop: int, x: Array, sums: Array) -> None:
+def _moments(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    (x,) = reads
+    (sums,) = writes
     for i in range(start, stop):
         for j in range(x.shape[1]):
             value = np.float64(x[i, j])
@@ -183,19 +187,10 @@ def _moments(chunk: int, start: int, stop: int, x: Array, sums: Array) -> None:
 
 
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    x: Array,
-    affine: Array,
-    floor: float,
-    seed: int,
-    threshold: int,
-    boost: float,
-    base: Array,
-    out: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    x, affine, floor, seed, threshold, boost, base = reads
+    (out,) = writes
     zero = x.dtype.type(0)
     for i in range(start, stop):
         key = _row_key(seed, i)
@@ -208,20 +203,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    x: Array,
-    affine: Array,
-    floor: float,
-    seed: int,
-    threshold: int,
-    boost: float,
-    grad: Array,
-    grad_x: Array,
-    sums: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    x, affine, floor, seed, threshold, boost, grad = reads
+    grad_x, sums = writes
     zero = x.dtype.type(0)
     for i in range(start, stop):
         key = _row_key(seed, i)
@@ -235,8 +220,11 @@ def _backward(
 
 
 @row_loop
-def _subtract(chunk: int, start: int, stop: int, x: Array, line: Array, grad_x: Array) -> None:
+def _subtract(part: Part, reads: Arrays, writes: Arrays) -> None:
     """Take off the part of the gradient that only moves the batch's mean and variance."""
+    _, start, stop = part
+    x, line = reads
+    (grad_x,) = writes
     for i in range(start, stop):
         for j in range(x.shape[1]):
             grad_x[i, j] -= (x[i, j] - line[0, j]) * line[1, j] + line[2, j]

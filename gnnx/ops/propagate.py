@@ -1,15 +1,26 @@
 """Gather, edge term, ReLU, weight and sum in one pass."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from gnnx.ops import plain
-from gnnx.ops.launch import chunk_bounds, gradient, like, matrix, new_rows, row_loop, run_rows
+from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
+from gnnx.ops.tensors import (
+    array,
+    check_matrix,
+    first_derivatives,
+    gradient,
+    like,
+    matrix,
+    new_rows,
+    summed_gradient,
+    widened,
+)
 from gnnx.structure import Pattern, checked_ids
 from gnnx_kernels.runtime.compiler import inline, u32, u64
 from gnnx_kernels.runtime.intrinsics import prefetch
@@ -60,6 +71,7 @@ def propagate(
     """
     if self_weight is not None and edges.num_src != edges.num_dst:
         raise ValueError("A self weight needs edges within one set of nodes: pass `base` instead.")
+    x = widened(x)
     if not x.is_cpu:
         return plain.propagate(edges, x, weight, term, self_weight, base)
     table, rows = term or (None, None)
@@ -68,10 +80,11 @@ def propagate(
 
 def end_sums(edges: Pattern, x: Tensor, base: Tensor | None = None) -> Tensor:
     """Return ``base[e] + x[u, :D] + x[v, D:]`` for each edge e: u -> v: (N, 2 D) -> (E, D)."""
+    x = widened(x)
     if not x.is_cpu:
         return plain.end_sums(edges, x, base)
-    width = matrix(x, "features", edges.ends.num_src // 2).shape[1]
-    return propagate(edges.ends, x.reshape(2 * len(x), width // 2), base=base)
+    check_matrix(x, "features", edges.ends.num_src // 2)
+    return propagate(edges.ends, x.reshape(2 * len(x), x.shape[1] // 2), base=base)
 
 
 def term_arrays(
@@ -86,7 +99,7 @@ def term_arrays(
     return like(x, table, "edge features", table.shape[0], x.shape[1]), rows
 
 
-def table_copies(table: Array, rows: Array, bounds: Array) -> Array:
+def table_copies(table: Array, rows: Array, bounds: Sequence[int]) -> Array:
     """Zeros for a term's gradient. If edges share its rows, each chunk gets a copy of its own."""
     return np.zeros((len(bounds) - 1 if len(rows) else 1, *table.shape), table.dtype)
 
@@ -115,28 +128,26 @@ class _Propagate(torch.autograd.Function):
         start = like(values, base, "base rows", edges.num_dst, width)
         out = new_rows(x, edges.num_dst, width)
         bounds = chunk_bounds(edges.num_dst, width, edges.by_dst.indptr)
-        args = (*edges.by_dst, values, *ctx.operands, start, out.numpy())
-        run_rows(_forward, bounds, *args)
+        run_rows(_forward, bounds, (*edges.by_dst, values, *ctx.operands, start), (out.numpy(),))
         return out
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, edges, wanted = ctx.saved_tensors[0], ctx.edges, ctx.needs_input_grad
-        values = matrix(x, "features")
+        values = array(x)
         weight, table, rows, self_weight = ctx.operands
         bounds = chunk_bounds(edges.num_src, values.shape[1], edges.by_src.indptr)
         grad_x = new_rows(x, *x.shape)
         grad_weight = np.empty(len(weight) * wanted[1], values.dtype)
         grad_table = table_copies(table, rows, bounds)
         grad_self = np.empty(len(self_weight) * wanted[3], values.dtype)
-        args = (*edges.by_src, values, *ctx.operands, matrix(grad, "gradients"))
-        results = (grad_x.numpy(), grad_weight, grad_table, grad_self)
-        run_rows(_backward, bounds, *args, *results)
+        reads = (*edges.by_src, values, *ctx.operands, array(grad))
+        run_rows(_backward, bounds, reads, (grad_x.numpy(), grad_weight, grad_table, grad_self))
         return (
             grad_x,
             gradient(grad_weight, wanted[1]),
-            gradient(grad_table.sum(axis=0), wanted[2]),
+            summed_gradient(grad_table, wanted[2]),
             gradient(grad_self, wanted[3]),
             grad if wanted[4] else None,
             None,
@@ -197,21 +208,10 @@ def _add_rows(
 
 
 @row_loop
-def _forward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    weight: Array,
-    table: Array,
-    rows: Array,
-    self_weight: Array,
-    base: Array,
-    out: Array,
-) -> None:
+def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    _, start, stop = part
+    indptr, other, edge, x, weight, table, rows, self_weight, base = reads
+    (out,) = writes
     width = x.shape[1]
     zero, one = x.dtype.type(0), x.dtype.type(1)
     for v in range(start, stop):
@@ -238,24 +238,10 @@ def _forward(
 
 
 @row_loop
-def _backward(
-    chunk: int,
-    start: int,
-    stop: int,
-    indptr: Array,
-    other: Array,
-    edge: Array,
-    x: Array,
-    weight: Array,
-    table: Array,
-    rows: Array,
-    self_weight: Array,
-    grad: Array,
-    grad_x: Array,
-    grad_weight: Array,
-    grad_table: Array,
-    grad_self: Array,
-) -> None:
+def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
+    chunk, start, stop = part
+    indptr, other, edge, x, weight, table, rows, self_weight, grad = reads
+    grad_x, grad_weight, grad_table, grad_self = writes
     width = x.shape[1]
     zero, one = x.dtype.type(0), x.dtype.type(1)
     copy = chunk if len(rows) else 0

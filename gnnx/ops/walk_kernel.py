@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from numpy import ndarray as Array
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from gnnx.ops.launch import gradient, like, matrix
 from gnnx.ops.moments import Walks, walk_moments
+from gnnx.ops.tensors import first_derivatives, gradient, like, matrix, widened
 from gnnx.structure import Structure
 
 _MAX_NUMPY_WORK = 1 << 18
@@ -46,8 +45,12 @@ def walk_kernel(
 
     Shapes: x (N, D), or (N, K) with a basis; weight (E,) -> float64 (graphs, (steps + 1) * hidden).
     """
+    x = widened(x)
     if x.is_cpu:
-        return _WalkKernel.apply(x, weight, *hidden[1:], structure, hidden.structure, steps)
+        basis = None if hidden.basis is None else widened(hidden.basis)
+        return _WalkKernel.apply(
+            x, weight, hidden.features, hidden.theta, basis, structure, hidden.structure, steps
+        )
     z = hidden.rows()
     ours = walk_moments(structure, x, x, steps, weight)
     theirs = walk_moments(hidden.structure, z, z, steps, hidden.weights())
@@ -86,7 +89,7 @@ class _WalkKernel(torch.autograd.Function):
         return torch.from_numpy(values.reshape(len(values), (steps + 1) * len(ctx.upper)))
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (ours, theirs), wanted = ctx.sides, ctx.needs_input_grad
         by_length = grad.numpy().reshape(len(grad), *theirs.moments.shape[:2]).swapaxes(0, 1)

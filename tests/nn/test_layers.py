@@ -427,7 +427,7 @@ def test_bad_input(make):
     path, x = both_ways(PATH), torch.ones(3, 2)
     with pytest.raises(TypeError, match="DGLGraph"):
         make(2, 2)(([0], [1]), x)
-    with pytest.raises(ValueError, match=r"give \(3, width\)"):
+    with pytest.raises(ValueError, match=r"3 nodes.*give \(3, 2\)"):
         make(2, 2)(path, x[:2])
     with pytest.raises(ValueError, match="edge_features"):
         make(2, 2)(path, x, BONDS)

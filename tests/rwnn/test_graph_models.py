@@ -136,7 +136,7 @@ def test_ecc_equals_a_matrix_for_each_edge(spec):
     root, shared, *by_unit = layer.filters.weight.split(4, dim=1)
     totals, counts = list(x @ root.T), [1] * 9
     for edge, (u, v) in enumerate(zip(*graph.edges(), strict=True)):
-        units = layer.hidden.embed(features[edge : edge + 1])[0].relu() if spec else []
+        units = layer.embed_edges.embed(features[edge : edge + 1])[0].relu() if spec else []
         matrix = shared + sum(unit * part for unit, part in zip(units, by_unit, strict=True))
         totals[v] = totals[v] + matrix @ x[u]
         counts[v] += 1

@@ -185,9 +185,9 @@ def test_entrywise_dropout_keeps_the_mean_and_is_off_in_evaluation():
 
 def test_bad_input_is_refused():
     layer, x = worked_layer()
-    with pytest.raises(ValueError, match=r"give \(nodes, 2\)"):
+    with pytest.raises(ValueError, match=r"give \(3, 2\)"):
         layer(PATH, torch.ones(3, 4))
-    with pytest.raises(ValueError, match=r"give \(3, width\)"):
+    with pytest.raises(ValueError, match=r"has 3 nodes"):
         layer(PATH, x[:2])
     with pytest.raises(ValueError, match="joins two graphs"):
         walk_moments(Structure(np.array([0]), np.array([2]), np.array([2, 1])), x, x, 1)

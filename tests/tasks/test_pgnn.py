@@ -77,8 +77,8 @@ def test_chunks_and_copies_of_a_large_input_change_nothing(monkeypatch):
     graph, layer = graph_of([nx.cycle_graph(300)]), nn.PGNNLayer(2, 32, learn_distance=True).eval()
     x = torch.randn(300, 2, dtype=torch.float64, requires_grad=True)
     whole = torch.cat(layer.double()(graph, x), dim=1)
-    monkeypatch.setattr(anchor_ops, "chunk_bounds", lambda rows, _: np.array([0, 7, 150, rows]))
-    monkeypatch.setattr(anchor_ops, "_HUGE_PAGES_FROM", 0)
+    monkeypatch.setattr(anchor_ops, "chunk_bounds", lambda rows, _: [0, 7, 150, rows])
+    monkeypatch.setattr(anchor_ops, "HUGE_PAGES_FROM", 0)
     assert_same(torch.cat(layer(graph, x), dim=1), whole, [x, *layer.parameters()])
 
 
