@@ -1,6 +1,7 @@
 """A graph's edges in the forms that message passing reads, made once for each graph."""
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -14,6 +15,8 @@ from gnnx_kernels.runtime import jit
 
 T = TypeVar("T")
 
+LONGEST_WHOLE_ROW = 256  # for one GPU thread to sum. Cutting rows costs a second pass
+
 
 class Rows(NamedTuple):
     """Edges grouped by one end, as CSR: the `other` end and the id of each `edge`."""
@@ -23,17 +26,60 @@ class Rows(NamedTuple):
     edge: np.ndarray
 
 
-class Ends:
-    """One end of each edge, on a device: its id among `count` rows."""
+class Groups(NamedTuple):
+    """Edges grouped by one end, on a device: their `order`, and where each piece of it `starts`.
 
-    def __init__(self, ids: Tensor, count: int) -> None:
+    One thread sums a piece. That is a whole row unless some row is long, and then each row's
+    pieces begin at its entry of `firsts`.
+    """
+
+    order: Tensor
+    starts: Tensor
+    firsts: Tensor | None = None
+
+
+class Ends:
+    """One end of each edge, on a device: its id among `count` rows.
+
+    `longest` is about the most edges in a row, and only speed depends on it. Without it, grouping
+    waits for the device to count them. `fixed` are values for each edge that never change.
+    """
+
+    def __init__(
+        self, ids: Tensor, count: int, longest: int | None = None, fixed: Sequence[Any] = ()
+    ) -> None:
         self.ids, self.count = ids, count
+        self._longest, self._fixed = longest, fixed
+        self._in_order: dict[int, Tensor] = {}
 
     @cached_property
-    def groups(self) -> tuple[Tensor, Tensor]:
-        """The edges in the order of this end, and where each row's start."""
+    def places(self) -> Tensor:
+        return torch.arange(len(self.ids), device=self.ids.device)
+
+    @cached_property
+    def groups(self) -> Groups:
+        edges, device = len(self.ids), self.ids.device
         ids, order = self.ids.sort(stable=True)
-        return order, torch.searchsorted(ids, torch.arange(self.count, device=ids.device))
+        rows = torch.arange(self.count, device=device)
+        starts, longest = torch.searchsorted(ids, rows), self._longest
+        if longest is None and edges > LONGEST_WHOLE_ROW:
+            longest = int(starts.diff(append=starts.new_full((1,), edges)).max())
+        if (longest or 0) <= LONGEST_WHOLE_ROW:
+            return Groups(order, starts)
+        # A cut at every `step` edges makes a hub's pieces as many as they are long.
+        step = math.isqrt(longest or 0)
+        cuts = torch.cat([starts, torch.arange(0, edges, step, device=device)]).sort().values
+        return Groups(order, cuts, rows + (starts + (step - 1)) // step)
+
+    def in_order(self, values: Tensor) -> Tensor:
+        """A value for each edge, in the order of `groups`. The `fixed` are put in it only once."""
+        index = next((i for i, each in enumerate(self._fixed) if each is values), None)
+        if index in self._in_order:
+            return self._in_order[index]
+        ordered = values.index_select(0, self.groups.order)
+        if index is not None:
+            self._in_order[index] = ordered
+        return ordered
 
 
 EACH: Any = None  # in place of `Ends`: edge e has row e
@@ -67,11 +113,14 @@ class Pattern:
     def on(self, device: torch.device) -> Links:
         """The edges as tensors, which are sent to each device once."""
         if device not in self._links:
-            src, dst = (tensor_on(ids, device) for ids in (self.src, self.dst))
-            if device.type != "cpu":
-                src, dst = src.long(), dst.long()
-            self._links[device] = Links(Ends(src, self.num_src), Ends(dst, self.num_dst))
+            self._links[device] = _lasting(lambda: self._send(device))
         return self._links[device]
+
+    def _send(self, device: torch.device) -> Links:
+        src, dst = (tensor_on(ids, device) for ids in (self.src, self.dst))
+        if device.type != "cpu":
+            src, dst = src.long(), dst.long()
+        return Links(Ends(src, self.num_src, fixed=[dst]), Ends(dst, self.num_dst, fixed=[src]))
 
     @cached_property
     def by_dst(self) -> Rows:
@@ -161,12 +210,21 @@ class Structure:
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once, for all the layers and steps that see this graph."""
         if key not in self._derived:
-            self._derived[key] = compute()
+            self._derived[key] = _lasting(compute)
         return self._derived[key]
 
 
-# Each graph's structure, and the topology it was made from, which DGL replaces on any mutation.
-_known: WeakKeyDictionary[Any, tuple[Any, Structure]] = WeakKeyDictionary()
+def _lasting(compute: Callable[[], T]) -> T:
+    """Tensors that are kept must be made outside inference mode, or training would refuse them."""
+    if not torch.is_inference_mode_enabled():
+        return compute()
+    with torch.inference_mode(False), torch.no_grad():
+        return compute()
+
+
+# Each graph's structure, after the sizes and topology that it was made from. DGL replaces the
+# topology on any mutation.
+_known: WeakKeyDictionary[Any, tuple[bytes, Any, Structure]] = WeakKeyDictionary()
 
 
 def structure_of(graph: dgl.DGLGraph | Structure) -> Structure:
@@ -174,20 +232,21 @@ def structure_of(graph: dgl.DGLGraph | Structure) -> Structure:
     if isinstance(graph, Structure):
         return graph
     if not isinstance(graph, dgl.DGLGraph) or not graph.is_homogeneous:
+        if getattr(graph, "is_block", False):
+            raise TypeError(
+                "Layers take a whole graph, not a block from a sampler: pass "
+                "dgl.node_subgraph(graph, input_nodes), or let train sample with fanout."
+            )
         raise TypeError(
             f"Layers take a DGLGraph with one type of node and edge, not this "
             f"{type(graph).__name__}: build one with dgl.graph((src, dst))."
         )
     sizes = graph.batch_num_nodes().cpu().numpy()
-    topology, structure = _known.get(graph, (None, None))
-    if (
-        structure is None
-        or topology is not graph._graph
-        or not np.array_equal(sizes, structure.graph_sizes)
-    ):
+    known_sizes, topology, structure = _known.get(graph, (None, None, None))
+    if structure is None or topology is not graph._graph or known_sizes != sizes.tobytes():
         src, dst = (ends.cpu().numpy() for ends in graph.edges())
         structure = Structure(src, dst, sizes.copy())
-        _known[graph] = graph._graph, structure
+        _known[graph] = sizes.tobytes(), graph._graph, structure
     return structure
 
 
@@ -202,12 +261,17 @@ def simple_graph(
     src: np.ndarray, dst: np.ndarray, graph_sizes: np.ndarray, edge_counts: np.ndarray
 ) -> dgl.DGLGraph:
     """Make a batched DGL graph of a `simple_structure`."""
-    structure = simple_structure(src, dst, graph_sizes)
+    return graph_of(simple_structure(src, dst, graph_sizes), edge_counts)
+
+
+def graph_of(structure: Structure, edge_counts: np.ndarray) -> dgl.DGLGraph:
+    """Make a batched DGL graph, for which `structure_of` returns this very `structure`."""
     ends = (torch.from_numpy(structure.edges.src), torch.from_numpy(structure.edges.dst))
     graph = dgl.graph(ends, num_nodes=structure.num_nodes)
-    graph.set_batch_num_nodes(torch.as_tensor(graph_sizes, dtype=graph.idtype))
+    sizes = torch.as_tensor(structure.graph_sizes, dtype=graph.idtype)
+    graph.set_batch_num_nodes(sizes)
     graph.set_batch_num_edges(torch.as_tensor(edge_counts, dtype=graph.idtype))
-    _known[graph] = graph._graph, structure
+    _known[graph] = sizes.numpy().tobytes(), graph._graph, structure
     return graph
 
 

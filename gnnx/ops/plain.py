@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from gnnx.ops.launch import check_matrix, check_shape
-from gnnx.ops.padding import LiveRows, live_rows
+from gnnx.ops.padding import current_padding
 from gnnx.ops.sums import carry, take
-from gnnx.structure import EACH, Links, Pattern, Structure, checked_ids, tensor_on
+from gnnx.ops.tensors import check_matrix, check_shape
+from gnnx.structure import EACH, Ends, Links, Pattern, Structure, checked_ids, tensor_on
 
 # P-GNN's messages are made for this many values at a time, and again for the gradient.
 MESSAGES_AT_ONCE = 1 << 27
@@ -38,7 +37,7 @@ def propagate(
         out = carry(_messages(edges, x, term), EACH, links.dst, weight)
     if self_weight is not None:
         check_shape(self_weight, "self weights", edges.num_dst)
-        out = torch.addcmul(out, self_weight.to(x.dtype)[:, None], x)
+        out = out + self_weight.to(x.dtype)[:, None] * x  # addcmul's gradient takes more launches
     if base is not None:
         check_shape(base, "base rows", *out.shape)
         out = out + base.to(x.dtype)
@@ -98,21 +97,30 @@ def centred_cosine(x: Tensor, pairs: Pattern, membership: Pattern, floor: float)
 
 
 def embedding_sum(table: Tensor, ids: Tensor, categories: Sequence[int]) -> Tensor:
-    rows = ids.long() + _first_rows(tuple(categories), ids.device)
+    def rows() -> Tensor:
+        return ids.long() + _first_rows(tuple(categories), ids.device)
+
+    def one_hot() -> Tensor:
+        return table.new_zeros(len(ids), len(table)).scatter_(1, rows(), 1)
+
     if len(table) > MAX_ONE_HOT:
-        return functional.embedding(rows, table).sum(dim=1)
-    return table.new_zeros(len(ids), len(table)).scatter_(1, rows, 1) @ table
+        # CUDA has refused to capture the gradient of torch's own embedding of many rows.
+        chosen = Ends(rows().flatten(), len(table), longest=len(ids))
+        return carry(table, chosen, EACH).unflatten(0, ids.shape).sum(dim=1)
+    padding = current_padding()
+    return (padding.once(ids, one_hot) if padding else one_hot()) @ table
 
 
 def norm_relu_dropout(
     x: Tensor, norm: Any, relu: bool, dropout: float, base: Tensor | None
 ) -> Tensor:
     if norm is not None:
-        if from_batch := norm.training and len(x) > 1:
-            norm.num_batches_tracked.add_(1)
-        if from_batch and (live := live_rows(len(x))):
-            x = _MaskedNorm.apply(x, norm.weight, norm.bias, norm, live)
+        from_batch = norm.training and len(x) > 1
+        if from_batch and (padding := current_padding()):
+            x = padding.batch_norm(x, norm)
         else:
+            if from_batch:
+                norm.num_batches_tracked.add_(1)
             state = (norm.running_mean, norm.running_var, norm.weight, norm.bias)
             x = functional.batch_norm(x, *state, from_batch, norm.momentum, norm.eps)
     x = functional.dropout(x.relu() if relu else x, dropout)
@@ -197,31 +205,3 @@ def _messages(edges: Pattern, x: Tensor, term: Any) -> Tensor:
 @cache  # so that a captured step copies nothing from the host
 def _first_rows(categories: tuple[int, ...], device: torch.device) -> Tensor:
     return tensor_on(np.cumsum([0, *categories[:-1]], dtype=np.int64), device)
-
-
-class _MaskedNorm(torch.autograd.Function):
-    """Batch norm over the live rows. The others, whose gradient is 0, are set to the bias."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, gain: Tensor, bias: Tensor, norm: Any, live: LiveRows
-    ) -> Tensor:
-        shares = live.shares.to(x.dtype)
-        mean = shares @ x
-        centred = (x - mean).mul_(live.mask[:, None])
-        variance = shares @ centred.square()
-        norm.running_mean.lerp_(mean, norm.momentum)
-        norm.running_var.lerp_(variance * live.unbiasing, norm.momentum)
-        scale = (variance + norm.eps).rsqrt_()
-        standard = centred.mul_(scale)
-        ctx.save_for_backward(standard, shares, scale * gain)
-        return torch.addcmul(bias, standard, gain)
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        standard, shares, scale = ctx.saved_tensors
-        grad_bias, grad_gain = grad.sum(dim=0), (grad * standard).sum(dim=0)
-        through_batch = torch.addcmul(grad_bias, standard, grad_gain)
-        grad_x = torch.addcmul(grad, shares[:, None], through_batch, value=-1).mul_(scale)
-        return grad_x, grad_gain, grad_bias, None, None

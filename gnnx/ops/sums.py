@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
+from gnnx.ops.tensors import first_derivatives
 from gnnx.structure import EACH, Ends
 
 
@@ -27,19 +27,26 @@ def carry(x: Tensor, src: Ends, dst: Ends, weight: Tensor | None = None) -> Tens
 
 def _carried(x: Tensor, weight: Tensor | None, src: Ends, dst: Ends) -> Tensor:
     if dst is EACH:
-        rows = x if src is EACH else x.index_select(0, src.ids)
-        return rows if weight is None else rows * weight[:, None]
-    if not len(dst.ids) or not x.numel():
-        return x.new_zeros(dst.count, x.shape[1])
-    # A bag of embeddings is a row of a sparse product, so no message is stored.
-    order, starts = dst.groups
-    return functional.embedding_bag(
-        order if src is EACH else src.ids.index_select(0, order),
-        x.detach().contiguous(),
-        starts,
-        mode="sum",
-        per_sample_weights=None if weight is None else weight.detach().index_select(0, order),
-    )
+        if src is EACH:
+            return x if weight is None else x * weight[:, None]
+        if weight is None:
+            return x.index_select(0, src.ids)
+        return _bags(x, src.ids, src.places, weight)
+    order, starts, firsts = dst.groups
+    rows = order if src is EACH else dst.in_order(src.ids)
+    sums = _bags(x, rows, starts, None if weight is None else dst.in_order(weight))
+    if firsts is None:
+        return sums
+    return _bags(sums, torch.arange(len(sums), device=x.device), firsts, None)
+
+
+def _bags(x: Tensor, rows: Tensor, starts: Tensor, weight: Tensor | None) -> Tensor:
+    """The weighted sum of each run of these rows of `x`, in one launch that stores none of them."""
+    if not len(rows) or not x.numel():
+        return x.new_zeros(len(starts), x.shape[1])
+    weight = None if weight is None else weight.detach()
+    table = x.detach().contiguous()
+    return functional.embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weight)
 
 
 class _Carry(torch.autograd.Function):
@@ -50,7 +57,7 @@ class _Carry(torch.autograd.Function):
         return _carried(x, weight, src, dst)
 
     @staticmethod
-    @once_differentiable
+    @first_derivatives
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight), (src, dst) = ctx.saved_tensors, ctx.ends
         grad_x = _carried(grad, weight, dst, src) if ctx.needs_input_grad[0] else None

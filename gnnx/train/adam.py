@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
+_ONE = torch.ones((), dtype=torch.float32, device="cpu")  # a number is wrapped anew for each step
 _FIXED = {"amsgrad": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "maximize": False}
 
 
@@ -44,7 +45,7 @@ class Adam:
         options: dict[str, Any] = {"lr": lr, "weight_decay": self.weight_decay, **_FIXED}
         if parameters and parameters[0].is_cpu:
             # What `adam` does, less its sorting by device and type, which the CPU does not need.
-            torch._foreach_add_(steps, 1)
+            torch._foreach_add_(steps, _ONE, alpha=1)
             torch._fused_adam_(parameters, gradients, means, squares, [], steps, **options)
         else:
             options |= {"fused": True, "capturable": isinstance(lr, Tensor)}

@@ -1,5 +1,6 @@
 """Cutting a network's inputs from the packed arrays."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +16,10 @@ from gnnx.models import Inputs, Problem
 from gnnx.nn.embedding import FeatureSpec
 from gnnx.ops import SparseRows
 from gnnx.progress import progress_bar
-from gnnx.structure import checked_ids, simple_graph, simple_structure, tensor_on
+from gnnx.structure import checked_ids, graph_of, simple_graph, simple_structure, tensor_on
 from gnnx.train.config import Config
 from gnnx.train.encode import edge_coefficients, node_encodings
+from gnnx.train.resident import ResidentGraphs, fits
 from gnnx_kernels.runtime import jit
 from gnnx_kernels.runtime.compiler import u64
 
@@ -25,7 +27,8 @@ from gnnx_kernels.runtime.compiler import u64
 class EncodedGraphs:
     """A data set's message graph, with the kernels' results for exactly those edges.
 
-    The tensors of its inputs are on `device`. Their graphs stay on the host.
+    The tensors of its inputs are on `device`. So is the whole data set once a batch is asked for,
+    if it can be `resident`.
     """
 
     def __init__(
@@ -63,8 +66,26 @@ class EncodedGraphs:
         graph = simple_graph(data.src, data.dst, data.graph_sizes, np.diff(self.edge_offsets))
         return self.part(graph, None, None)
 
+    @cached_property
+    def resident(self) -> ResidentGraphs | None:
+        """The data set on its GPU, unless its features are sparse or it would crowd the card."""
+        data = self.dataset
+        features = [each.values for each in (data.node_features, data.edge_features) if each]
+        if self.device.type == "cpu" or any(map(sparse.issparse, features)):
+            return None
+        if not fits(
+            [data.src, data.dst, *features, self.encodings, self.coefficients], self.device
+        ):
+            return None
+        offsets = np.stack([self.node_offsets, self.edge_offsets])
+        return ResidentGraphs(data, offsets, self.part(None, None, None), self.device)
+
     def batch(self, graphs: np.ndarray, bare: bool = False) -> Inputs:
         """The inputs of these graphs, in this order. A `bare` graph is only a `Structure`."""
+        if resident := self.resident:
+            inputs = resident.batch(graphs := self._checked(graphs))
+            graph = inputs.graph if bare else graph_of(inputs.graph, resident.counts[1, graphs])
+            return replace(inputs, graph=graph, nodes=self.nodes_of(graphs))
         packed = self.node_offsets, self.edge_offsets, self.dataset.src, self.dataset.dst
         sizes, nodes, edge_counts, edges, src, dst = _cut(self._checked(graphs), *packed)
         if bare:

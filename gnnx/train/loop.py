@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import copy
 import math
 import statistics
 import time
@@ -16,12 +15,11 @@ from gnnx.dgl_compat import dgl
 from gnnx.models import BaseNetwork
 from gnnx.progress import Report, console, progress_bar
 from gnnx.scores import is_better
-from gnnx.train.adam import Adam
-from gnnx.train.capture import captured_steps
+from gnnx.train.capture import CapturedSteps, can_capture
 from gnnx.train.checkpoint import grouped, read_tensors, write_tensors
-from gnnx.train.config import Config
-from gnnx.train.ranks import stepper
+from gnnx.train.eager import EagerSteps
 from gnnx.train.tasks import Task
+from gnnx.train.update import Updater, rates_of
 
 _SECONDS_BETWEEN_LINES = 5
 _SECONDS_BETWEEN_CHECKPOINTS = 10
@@ -65,9 +63,7 @@ def fit(
             return trainer.run(show_progress, test)
         except RuntimeError as error:
             # torch has a type for this on a GPU only.
-            if not isinstance(error, torch.OutOfMemoryError) and "allocate memory" not in str(
-                error
-            ):
+            if not (isinstance(error, torch.OutOfMemoryError) or "allocate memory" in str(error)):
                 raise
             raise MemoryError(
                 "The model does not fit in memory: lower width, layers or batch_size."
@@ -110,15 +106,12 @@ class _Trainer:
         self.seed = seed
         self.checkpoint = checkpoint
         self.network = task.new_network().to(task.device)
-        self.step = stepper(self.network)
-        self.parameters = list(self.network.parameters())
-        self.optimizer = Adam(self.parameters, self.config.weight_decay)
-        # The network that is scored and saved: a moving average of the trained one, if asked for.
-        self.scored = copy.deepcopy(self.network) if self.config.averaging else self.network
-        self.averages, self.latest = _float_state(self.scored), _float_state(self.network)
+        self.updater = Updater(self.network, self.config)
+        self.scored = self.updater.scored
         self.best_weights: dict[str, torch.Tensor] = {}
         self.course = _Course()
-        self.captured = captured_steps(task, self.network)
+        kind = CapturedSteps if can_capture(task, self.network) else EagerSteps
+        self.steps = kind(task, self.network, self.updater)
         self.total_steps = self.config.epochs * task.steps_per_epoch
         if checkpoint and checkpoint.exists():
             self.restore(checkpoint)
@@ -126,7 +119,7 @@ class _Trainer:
     def run(self, show_progress: bool, test: bool) -> Fit:
         config, course = self.config, self.course
         name = (self.checkpoint.stem if self.checkpoint else f"seed-{self.seed}").replace("-", " ")
-        printed = saved = time.perf_counter()
+        printed, saved = -math.inf, time.perf_counter()
         with progress_bar(name.capitalize(), show=show_progress) as report:
             while not course.finished:
                 with ops.precision(config.precision):
@@ -167,45 +160,17 @@ class _Trainer:
         rng = np.random.default_rng([self.seed, course.epoch])
         _seed(int(rng.integers(2**31)) + world.rank(), self.task.device)
         self.network.train()
-        if self.captured:
-            rates = np.array([self.rates(course.steps + step) for step in range(steps)])
-            for value in self.captured.epoch(
-                rng,
-                rates,
-                self.update,
-                lambda done: report((course.steps + done) / self.total_steps),
-            ):
-                total += _finite(value)
-                course.steps += 1
-        else:
-            losses = self.task.losses(self.network, rng)
-            for _ in range(steps):
-                loss = self.step(losses)
-                total += _finite(world.summed(loss.detach()).item() / world.size())
-                self.update(loss, *self.rates(course.steps))
-                course.steps += 1
-                report(course.steps / self.total_steps)
+        first = course.steps
+        rates = [rates_of(self.config, step, steps) for step in range(first, first + steps)]
+        for loss in self.steps.epoch(
+            rng, rates, lambda done: report((first + done) / self.total_steps)
+        ):
+            if not math.isfinite(loss):
+                raise FloatingPointError(f"the loss became {'NaN' if math.isnan(loss) else loss}")
+            total += loss
+            course.steps += 1
         course.seconds.append(time.perf_counter() - started)
         return total / steps
-
-    def rates(self, step: int) -> tuple[float, float]:
-        """The learning rate of a step, and its share in the average of the weights."""
-        # Early on the average is short, so that it forgets the untrained weights.
-        share = max(1 - self.config.averaging, 9 / (step + 9))
-        return learning_rate(self.config, step, self.task.steps_per_epoch), share
-
-    def update(self, loss: torch.Tensor, rate: Any, share: Any) -> None:
-        """Take a step. The `rates` of a captured one are tensors, since it would keep numbers."""
-        loss.backward()
-        if self.config.clip:
-            torch.nn.utils.clip_grad_norm_(self.parameters, self.config.clip, foreach=True)
-        self.optimizer.step(rate)
-        if self.config.averaging and isinstance(share, torch.Tensor):
-            gaps = torch._foreach_sub(self.latest, self.averages)
-            torch._foreach_mul_(gaps, share)
-            torch._foreach_add_(self.averages, gaps)
-        elif self.config.averaging:
-            torch._foreach_lerp_(self.averages, self.latest, share)
 
     def validate(self, loss: float) -> str:
         """Keep the weights if no epoch was better, stop if patience is out, and say how it is."""
@@ -229,28 +194,15 @@ class _Trainer:
     def save(self, path: Path) -> None:
         tensors = grouped(best=self.best_weights)
         if not self.course.finished:
-            tensors |= grouped(
-                network=self.network.state_dict(),
-                scored=self.scored.state_dict() if self.config.averaging else {},
-                **{f"adam{index}": state for index, state in self.optimizer.state.items()},
-            )
+            tensors |= self.updater.state()
         write_tensors(path, tensors, {"course": asdict(self.course)})
 
     def restore(self, path: Path) -> None:
         stored = read_tensors(path)
         self.course = _Course(**stored.facts["course"])
         self.best_weights = stored.group("best")
-        if self.course.finished:
-            return
-        self.network.load_state_dict(stored.group("network"))
-        if self.config.averaging:
-            self.scored.load_state_dict(stored.group("scored"))
-        moments = {index: stored.group(f"adam{index}") for index in range(len(self.parameters))}
-        self.optimizer.state = {
-            index: {key: tensor.to(self.task.device) for key, tensor in each.items()}
-            for index, each in moments.items()
-            if each
-        }
+        if not self.course.finished:
+            self.updater.restore(stored)
 
     def diagnose(self, symptom: str) -> str:
         stopped = f"Training stopped in epoch {self.course.epoch} of seed {self.seed}, as {symptom}"
@@ -269,22 +221,3 @@ def _seed(seed: int, device: torch.device) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
-
-
-def _finite(loss: float) -> float:
-    if not math.isfinite(loss):
-        raise FloatingPointError(f"the loss became {'NaN' if math.isnan(loss) else loss}")
-    return loss
-
-
-def _float_state(network: BaseNetwork) -> list[torch.Tensor]:
-    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
-
-
-def learning_rate(config: Config, step: int, steps_per_epoch: int) -> float:
-    """The rate of a step, counted from 0."""
-    epochs = step / steps_per_epoch
-    rate = config.lr * min(1, (step + 1) / max(config.warmup_epochs * steps_per_epoch, 1))
-    if config.schedule == "cosine":
-        return rate * (1 + math.cos(math.pi * epochs / config.epochs)) / 2
-    return rate * 0.5 ** (epochs // config.halve_every) if config.schedule == "step" else rate

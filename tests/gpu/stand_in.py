@@ -135,6 +135,7 @@ def installed(monkeypatch):
     for name, value in {
         "CUDAGraph": Graph,
         "graph": _capture,
+        "get_device_properties": lambda device: SimpleNamespace(total_memory=1 << 36),
         "graph_pool_handle": lambda: None,
         "Stream": lambda: stream,
         "current_stream": lambda: stream,

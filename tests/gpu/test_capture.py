@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from gnnx.train import loop
-from gnnx.train.padded import PaddedBatches
 from tests.gpu.runs import assert_same_fit, molecules, odd_graphs, task_on, use_plain_steps
 
 # Everything that changes from step to step.
@@ -54,6 +53,14 @@ def test_batches_of_one_graph_or_no_edge(gpu, monkeypatch):
     assert_same_fit(captured_fit(on_gpu, monkeypatch), loop.fit(on_cpu, 0, test=False))
 
 
+def test_long_rows_are_cut_in_a_replay(gpu, monkeypatch):
+    use_plain_steps(monkeypatch)
+    monkeypatch.setattr("gnnx.structure.LONGEST_WHOLE_ROW", 1)
+    settings = {"model": "gin", "virtual_node": True, "batch_size": 7, "lr": 0.1, "epochs": 2}
+    on_gpu, on_cpu = (task_on(name, molecules(33), **settings) for name in ("cuda", "cpu"))
+    assert_same_fit(captured_fit(on_gpu, monkeypatch), loop.fit(on_cpu, 0, test=False))
+
+
 def test_adam_follows_the_schedule_in_a_replay(gpu, monkeypatch):
     settings = MOVING | {"model": "gin", "batch_size": 6, "norm": "none", "weight_decay": 0.1}
     on_gpu, on_cpu = (task_on(name, molecules(), **settings) for name in ("cuda", "cpu"))
@@ -76,11 +83,11 @@ def test_a_diverging_run_is_stopped(gpu):
         loop.fit(task_on("cuda", molecules(), model="gin", batch_size=6, lr=1e30, norm="none"), 0)
 
 
-def test_a_few_shapes_hold_every_batch():
-    batches = PaddedBatches(task_on("cpu", molecules(400), model="gin").graphs)
+def test_a_few_shapes_hold_every_batch(gpu):
+    batches = task_on("cuda", molecules(400), model="gin").graphs.resident
     rng, shapes = np.random.default_rng(0), set()
     for graphs in rng.integers(0, 400, (200, 32)):
-        shapes.add(shape := batches.shape_of(graphs))
+        shapes.add(shape := batches.padded_shape(graphs))
         room = np.divide(shape[1:], batches.counts[:, graphs].sum(axis=1))
         assert room.min() >= 1 and room.max() < 1.15
     assert len(shapes) <= 4

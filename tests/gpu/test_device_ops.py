@@ -6,7 +6,7 @@ import torch
 from torch.testing import assert_close
 
 import gnnx_kernels as gk
-from gnnx import ops
+from gnnx import nn, ops
 from gnnx.ops import plain
 from gnnx.structure import Pattern, Structure
 from tests.gpu import stand_in
@@ -82,6 +82,27 @@ def check(name, gpu):
 @pytest.mark.parametrize("name", CASES)
 def test_an_op_equals_its_compiled_form(name, gpu):
     check(name, gpu)
+
+
+@pytest.mark.parametrize("hub", [0, 3, 6])
+def test_no_thread_sums_a_whole_hub(hub, gpu):
+    rng = np.random.default_rng(hub)
+    src, dst = np.where(rng.random((2, 1000)) < 0.9, hub, rng.choice([1, 4, 5], (2, 1000)))
+    edges = Pattern(src, rng.permutation(dst), 7, 7)
+    case = (lambda x, w: ops.propagate(edges, x, weight=w)), [X, (1000,)]
+    assert_close(results(*case, gpu), results(*case, torch.device("cpu")), rtol=1e-4, atol=1e-3)
+    for ends in edges.on(gpu)[:2]:
+        assert np.diff(ends.groups.starts.cpu(), append=1000).max() <= 32
+
+
+def test_a_graph_first_seen_in_inference_mode_can_be_trained_on():
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    graph, layer = Structure(SRC, DST, np.array([7])), nn.GCNLayer(4, 4).to(device)
+    x = torch.ones(X, device=device)
+    with torch.inference_mode():
+        expected = layer(graph, x)
+    (out := layer(graph, x)).sum().backward()
+    assert torch.equal(out, expected)
 
 
 def test_anchor_messages_in_blocks_are_the_same(gpu, monkeypatch):

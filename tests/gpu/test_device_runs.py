@@ -10,9 +10,18 @@ from gnnx.models import MODELS, idgnn
 from gnnx.models.own import WholeModel
 from gnnx.robust.attack import sources
 from gnnx.robust.contrastive import pretrain
-from gnnx.train import load_run, loop, run, train
+from gnnx.structure import structure_of
+from gnnx.train import load_run, loop, resolve, train
 from gnnx.train.predict import predict
-from tests.gpu.runs import SMALL, assert_same_fit, molecules, task_on, use_plain_steps, words
+from tests.gpu.runs import (
+    SMALL,
+    assert_same_fit,
+    molecules,
+    odd_graphs,
+    task_on,
+    use_plain_steps,
+    words,
+)
 from tests.tasks.sets import caves
 
 NETWORKS = [name for name, entry in MODELS.items() if not entry.kernel]
@@ -52,6 +61,32 @@ def test_a_model_takes_the_cpus_step_on_graphs(model, gpu, monkeypatch):
 )
 def test_a_task_takes_the_cpus_step(data, settings, gpu, monkeypatch):
     check(data(), monkeypatch, **settings)
+
+
+@pytest.mark.parametrize("bare", [False, True])
+@pytest.mark.parametrize(
+    ("data", "chosen"), [(molecules, [5, 0, 5]), (odd_graphs, [2, 0, 1, 7]), (odd_graphs, [4])]
+)
+def test_a_batch_is_cut_on_the_device_as_on_the_host(data, chosen, bare, gpu, monkeypatch):
+    def parts(graphs):
+        inputs = graphs.batch(np.array(chosen), bare)
+        structure = structure_of(inputs.graph)
+        arrays = structure.edges.src, structure.edges.dst, structure.membership.dst, inputs.nodes
+        tensors = inputs.node_features, inputs.edge_features, inputs.encodings, inputs.coefficients
+        present = [each.cpu() for each in tensors if each is not None]
+        return [each.tolist() for each in (*arrays, structure.graph_sizes, *present)]
+
+    settings = {"model": "graphsnn", "encodings": "walks"}
+    on_gpu, on_cpu = (task_on(name, data(), **settings).graphs for name in ("cuda", "cpu"))
+    expected = parts(on_cpu)
+    monkeypatch.setattr("gnnx.train.batches._cut", None)
+    assert parts(on_gpu) == expected
+
+
+def test_a_data_set_too_large_for_the_card_is_cut_on_the_host(gpu, monkeypatch):
+    monkeypatch.setattr("gnnx.train.resident._MOST_OF_THE_CARD", 1e-9)
+    assert task_on("cuda", molecules(), model="gin").graphs.resident is None
+    check(molecules(), monkeypatch, model="gin")
 
 
 def test_the_lstm_and_blocks_of_copies(gpu, monkeypatch):
@@ -117,7 +152,7 @@ def test_own_models_run_unless_they_give_features_to_dgl(gpu):
 def test_no_gpu_is_refused_before_any_work(built, reason, monkeypatch, tmp_path):
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: built)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(run, "dataset_of", None)
+    monkeypatch.setattr(resolve, "dataset_of", None)
     for command in (train, pretrain, lambda device: predict("missing", "missing", device=device)):
         with pytest.raises(ValueError, match=f"{reason}.*use --device cpu"):
             command(device="cuda")
