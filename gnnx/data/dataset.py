@@ -1,9 +1,14 @@
 """The packed data set: any number of graphs as one disjoint union, in flat arrays."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from dgl import DGLGraph
 
 TaskName = Literal["node", "link", "pair", "graph"]
 Split = dict[str, np.ndarray]
@@ -16,6 +21,11 @@ class Edges(NamedTuple):
     src: np.ndarray
     dst: np.ndarray
     graph_sizes: np.ndarray
+
+    @classmethod
+    def among(cls, arrays: Mapping[str, np.ndarray]) -> "Edges":
+        """From the arrays that have the names of these fields."""
+        return cls(*(arrays[name] for name in cls._fields))
 
 
 class Pairs(NamedTuple):
@@ -47,6 +57,9 @@ class Features:
 @dataclass(frozen=True, repr=False)
 class Dataset:
     """Simple undirected graphs with their features, labels, split and metric.
+
+    ``len(data)`` counts the graphs, ``data[i]`` is one as a DGL graph, and ``data[ids]`` is a
+    batch of them.
 
     Attributes
     ----------
@@ -124,6 +137,35 @@ class Dataset:
         """Undirected edges: half the length of `src`."""
         return len(self.src) // 2
 
+    def __len__(self) -> int:
+        return self.num_graphs
+
+    def __iter__(self) -> Iterator["DGLGraph"]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: Any) -> "DGLGraph":
+        """One graph or, for a slice, ids or a mask, a batch of graphs in that order.
+
+        Features are dense copies in ``ndata["feat"]`` and ``edata["feat"]``: int64 for category
+        ids and float32 for numbers. A node task adds ``ndata["label"]``, which is a row of
+        `labels`, and ``train_mask``, ``val_mask`` and ``test_mask``.
+
+        >>> from gnnx.data import load_dataset
+        >>> data = load_dataset("rings")
+        >>> batch = data[data.split["test"]]
+        >>> batch.batch_size, tuple(data[0].ndata["feat"].shape) == (data.graph_sizes[0], 1)
+        (200, True)
+        """
+        from gnnx.data.to_dgl import to_dgl  # needs torch
+
+        return to_dgl(self, index)
+
+    @cached_property
+    def offsets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each graph starts, and the last one ends: among the nodes, and in `src`."""
+        nodes = offsets_of(self.graph_sizes)
+        return nodes, 2 * np.searchsorted(self.src[::2], nodes)
+
     def __repr__(self) -> str:
         graphs = f"{self.num_graphs:,} graphs, " if self.num_graphs != 1 else ""
         return f"{self.name}: {graphs}{self.num_nodes:,} nodes, {self.num_edges:,} edges"
@@ -145,11 +187,19 @@ def undirected(
     >>> [array.tolist() for array in undirected(np.array([2, 1, 0, 1]), np.array([1, 1, 1, 2]), 3)]
     [[0, 1, 1, 2], [1, 0, 2, 1], [2, 2, 0, 0]]
     """
-    _, rows = np.unique(pair_keys(src, dst, num_nodes), return_index=True)
-    rows = rows[src[rows] != dst[rows]]
-    first, second = src[rows], dst[rows]
-    pairs = np.stack([np.minimum(first, second), np.maximum(first, second)], 1, dtype=np.int32)
-    return pairs.ravel(), pairs[:, ::-1].ravel(), np.repeat(rows, 2)
+    rows = np.flatnonzero(src != dst)
+    keys, row_bits = pair_keys(src, dst, num_nodes)[rows], len(src).bit_length()
+    if (int(num_nodes) ** 2).bit_length() + row_bits < 64:
+        # Sorting values is several times as fast as argsort, so each row rides below its key.
+        keys = np.sort(keys << row_bits | rows)
+        keys, rows = keys >> row_bits, keys & ((1 << row_bits) - 1)
+    else:
+        order = np.argsort(keys, kind="stable")
+        keys, rows = keys[order], rows[order]
+    is_first = np.diff(keys, prepend=-1) != 0
+    lower, upper = np.divmod(keys[is_first], num_nodes)
+    src, dst = (np.stack(ends, 1, dtype=np.int32) for ends in ((lower, upper), (upper, lower)))
+    return src.ravel(), dst.ravel(), np.repeat(rows[is_first], 2)
 
 
 def constant_features(count: int) -> Features:
@@ -160,3 +210,13 @@ def constant_features(count: int) -> Features:
 def offsets_of(counts: np.ndarray) -> np.ndarray:
     """Where each of consecutive runs of these lengths starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def ranges(starts: np.ndarray | int, lengths: np.ndarray) -> np.ndarray:
+    """Count up from each start for its length, one run after another.
+
+    >>> ranges(np.array([5, 9, 0]), np.array([2, 0, 3])).tolist()
+    [5, 6, 0, 1, 2]
+    """
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)

@@ -9,13 +9,16 @@ import numpy as np
 
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Features, offsets_of, undirected
-from gnnx.data.splits import random_split, stratified_folds
+from gnnx.data.pickles import load_pickle
+from gnnx.data.splits import SHARES, random_split, stratified_folds
 from gnnx.data.tables import as_ids, damaged, read_table
+from gnnx_kernels.readers.graph6 import read_graph6
+from gnnx_kernels.readers.text import read_text
 
 BREC_URL = homes.on_github(
     "GraphPKU/BREC", "d45190961b86548c626e5bc29ded4c67f5fa4f24", "customize/Data/raw"
 )
-EXP_URL = homes.on_github("JiaruiFeng/KP-GNN", "0f7a1839b72751f2716664775714708189cf35a4", "data")
+EXP_URL = homes.on_github("ralphabb/GNN-RNI", "main", "Data")
 MCKAY_URL = "https://users.cecs.anu.edu.au/~bdm/data"
 
 # BREC's files in their published order, each with its number of pairs and its category.
@@ -67,19 +70,17 @@ def brec() -> Dataset:
             codes += np.load(path, allow_pickle=False).astype(bytes).reshape(2 * pairs).tolist()
         except (ValueError, EOFError):
             raise damaged(path, f"is not an array of {2 * pairs} graph6 strings") from None
-    return _from_graph6("brec", b"\n".join(codes), path.parent)
+    return _from_graph6("brec", path.parent, b"\n".join(codes))
 
 
 def _from_mckay(name: str, file: str) -> Dataset:
     path = homes.fetched_file(f"expressive/{name}/{file}", f"{MCKAY_URL}/{file}")
-    return _from_graph6(name, path.read_bytes(), path)
+    return _from_graph6(name, path)
 
 
-def _from_graph6(name: str, text: bytes, path: Path) -> Dataset:
-    from gnnx_kernels.readers.graph6 import read_graph6
-
+def _from_graph6(name: str, path: Path, text: bytes = b"") -> Dataset:
     try:
-        edges = read_graph6(text)
+        edges = read_graph6(text or read_text(path))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     count = len(edges.node_ids)
@@ -91,16 +92,16 @@ def _formulas(name: str) -> Dataset:
     """EXP or CEXP (Abboud et al. 2021): pairs of one satisfiable formula and one that is not."""
     path = homes.locate(f"expressive/{name}/{name}.g6")
     if path.exists():
-        data = _from_graph6(name, path.read_bytes(), path)
+        data = _from_graph6(name, path)
         labels = read_table(path.with_name("labels.txt"), rows=data.num_graphs, columns=1)
         kinds = _integers(path.with_name("node_labels.txt"))
     else:
-        url = f"{EXP_URL}/{name.upper()}/GRAPHSAT.txt"
-        path = homes.fetched_file(f"expressive/{name}/GRAPHSAT.txt", url)
-        data, labels, kinds = _from_adjacency_lists(name, path)
+        url = f"{EXP_URL}/{name.upper()}/raw/GRAPHSAT.pkl"
+        path = homes.fetched_file(f"expressive/{name}/GRAPHSAT.pkl", url)
+        data, labels, kinds = _from_pickle(name, path)
     if len(kinds) != data.num_nodes or data.num_graphs % 2:
         raise damaged(path.parent, "does not hold pairs of graphs with a label for each node")
-    pairs = random_split(data.num_graphs // 2, (0.8, 0.1, 0.1), seed=0)
+    pairs = random_split(data.num_graphs // 2, SHARES, seed=0)
     return replace(
         data,
         node_features=Features(as_ids(kinds[:, None], 2, path, "node label"), (2,)),
@@ -109,34 +110,26 @@ def _formulas(name: str) -> Dataset:
     )
 
 
-def _from_adjacency_lists(name: str, path: Path) -> tuple[Dataset, np.ndarray, np.ndarray]:
-    """A count of graphs; for each, ``nodes label``; for each node, ``label degree neighbours``."""
-    numbers = iter(_integers(path).tolist())
-    sizes, labels, kinds, degrees, neighbours = [], [], [], [], []
+def _from_pickle(name: str, path: Path) -> tuple[Dataset, np.ndarray, np.ndarray]:
+    """A list of graphs of PyG 1, with node labels in ``x`` and the graph's label in ``y``."""
+    graphs = load_pickle(path, list)
     try:
-        for _ in range(next(numbers)):
-            sizes.append(next(numbers))
-            labels.append([next(numbers)])
-            for _ in range(sizes[-1]):
-                kinds.append(next(numbers))
-                degrees.append(next(numbers))
-                neighbours += [next(numbers) for _ in range(degrees[-1])]
-    except StopIteration:
-        raise damaged(path, "is cut short") from None
-    graph_sizes = np.array(sizes)
-    graph = np.repeat(np.repeat(np.arange(len(sizes)), sizes), degrees)
-    dst = as_ids(np.array(neighbours), graph_sizes[graph], path, "node id")
-    src = np.repeat(np.arange(len(kinds)), degrees)
-    src, dst, _ = undirected(src, dst + offsets_of(graph_sizes)[graph], len(kinds))
-    note = "These are the graphs of the text release, which differ from those of EXP's pickle."
-    notes = (note,) if name == "exp" else ()
-    data = Dataset(name, "graph", "acc", src, dst, graph_sizes, notes=notes)
-    return data, np.array(labels), np.array(kinds)
+        kinds = [np.ravel(graph.x) for graph in graphs]
+        labels = np.reshape([graph.y for graph in graphs], (len(graphs), 1))
+        counts = [graph.edge_index.shape[1] for graph in graphs]
+        edges = np.hstack([graph.edge_index for graph in graphs]).T.reshape(sum(counts), 2)
+    except (AttributeError, IndexError, ValueError):
+        raise damaged(path, "does not hold graphs with x, y and edge_index") from None
+    sizes = np.array(list(map(len, kinds)))
+    edges = as_ids(edges, np.repeat(sizes, counts)[:, None], path, "node id")
+    src, dst = edges.T + np.repeat(offsets_of(sizes)[:-1], counts)
+    src, dst, _ = undirected(src, dst, sizes.sum())
+    return Dataset(name, "graph", "acc", src, dst, sizes), labels, np.concatenate(kinds)
 
 
 def _integers(path: Path) -> np.ndarray:
     try:
-        return np.array(path.read_bytes().split(), np.int64)
+        return np.array(read_text(path).split(), np.int64)
     except (ValueError, OverflowError):
         raise damaged(path, "holds something other than whole numbers") from None
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gnnx.data.dataset import PARTS, Dataset, Features, offsets_of, undirected
+from gnnx.data.dataset import Dataset, Features, offsets_of, undirected
+from gnnx.data.splits import split_in_order
 
 
 def rings(num_graphs: int = 2000) -> Dataset:
@@ -27,7 +28,6 @@ def rings(num_graphs: int = 2000) -> Dataset:
         np.concatenate([parent[place > 0], (ring_starts + ring_sizes - 1).ravel()]),
         len(nodes),
     )
-    parts = np.split(np.arange(num_graphs), [num_graphs * 8 // 10, num_graphs * 9 // 10])
     return Dataset(
         "rings",
         "graph",
@@ -38,5 +38,5 @@ def rings(num_graphs: int = 2000) -> Dataset:
         node_features=Features(rng.integers(0, 4, (len(nodes), 1), np.uint8), (4,)),
         edge_features=Features(rng.integers(0, 2, (len(rows), 1), np.uint8)[rows], (2,)),
         labels=(ring_sizes == 6).any(axis=1, keepdims=True).astype(np.float32),
-        split=dict(zip(PARTS, parts, strict=True)),
+        split=split_in_order(num_graphs),
     )

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Features, undirected
 from gnnx.data.source import Source
+from gnnx.data.split_files import SPLIT_NOTE
 from gnnx.data.splits import resplit
 from gnnx.data.tables import damaged
 
@@ -64,11 +65,16 @@ class NpzFile(Source):
         count = adjacency.shape[0]
         if adjacency.shape[1] != count or (features is not None and features.shape[0] != count):
             raise damaged(self.path, "has matrices that do not agree on the number of nodes")
-        if labels.shape not in ((count,), (count, 1)) or labels.dtype.kind not in "iubU":
+        is_whole = labels.dtype.kind == "f" and not (labels % 1 > 0).any()
+        if labels.shape not in ((count,), (count, 1)) or not (
+            is_whole or labels.dtype.kind in "iubU"
+        ):
             raise damaged(self.path, f"does not have one class for each of its {count:,} nodes")
         if features is not None and not np.isfinite(features.data).all():
             raise damaged(self.path, "has a feature that is not finite")
-        classes, ids = np.unique(labels, return_inverse=True)
+        known, ids = _has_class(labels.ravel()), np.full((count, 1), np.nan, np.float32)
+        classes, ids[known, 0] = np.unique(labels.ravel()[known], return_inverse=True)
+        classes = classes.astype(np.int64) if is_whole else classes
         if np.array_equal(classes, np.arange(len(class_names))):
             classes = class_names
         rows, columns = adjacency.nonzero()
@@ -81,10 +87,18 @@ class NpzFile(Source):
             dst,
             np.array([count]),
             node_features=None if features is None else Features(features),
-            labels=ids.reshape(-1, 1).astype(np.float32),
+            labels=ids,
             classes=tuple(map(str, classes)),
         )
-        return resplit(data, _SHARES, seed=0)
+        note = f"{SPLIT_NOTE} 10/10/80 at random, with each class in proportion."
+        return replace(resplit(data, _SHARES, seed=0), notes=(note,))
+
+
+def _has_class(labels: np.ndarray) -> np.ndarray:
+    """Beside classes from 0, a negative number marks a node that has none, as NaN does."""
+    if labels.dtype.kind == "U":
+        return labels != ""
+    return labels >= (0 if (labels == 0).any() else -np.inf)
 
 
 def _matrix(archive: np.lib.npyio.NpzFile, name: str) -> sparse.csr_array | None:

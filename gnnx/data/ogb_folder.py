@@ -1,6 +1,5 @@
 """Folders in OGB's raw layout: ``raw/*.csv.gz`` and ``split/NAME/{train,valid,test}.*``."""
 
-import pickle
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from gnnx.data.dataset import (
     undirected,
 )
 from gnnx.data.ogb_package import OgbEntry, molecular_sizes, ogb_entries
+from gnnx.data.pickles import load_saved_arrays
 from gnnx.data.source import NewInput, Schema, Source
 from gnnx.data.tables import as_ids, cached_files, damaged, find_table, read_table
 from gnnx.transforms.cache import Arrays
@@ -51,8 +51,7 @@ class OgbFolder(Source):
         self.task = entry.task if entry else self._task_of_files()
 
     def structure(self) -> Edges:
-        arrays = cached_files("structure", self._structure_files(), self._read_structure)
-        return Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
+        return Edges.among(cached_files("structure", self._structure_files(), self._read_structure))
 
     def dataset(self) -> Dataset:
         files = self._structure_files() | self._feature_files()
@@ -70,9 +69,7 @@ class OgbFolder(Source):
             name=self.entry.name if self.entry else self.path.resolve().name,
             task=self.task,
             metric=self.entry.metric if self.entry else _metric_for(arrays.get("labels")),
-            src=arrays["src"],
-            dst=arrays["dst"],
-            graph_sizes=arrays["graph_sizes"],
+            **Edges.among(arrays)._asdict(),
             node_features=_features(arrays, "node-feat"),
             edge_features=_features(arrays, "edge-feat"),
             labels=arrays.get("labels"),
@@ -88,7 +85,7 @@ class OgbFolder(Source):
     def new_input(self, schema: Schema) -> NewInput:
         files = self._structure_files() | self._feature_files()
         arrays = cached_files(f"{self.task} input", files, self._read_dataset)
-        edges = Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
+        edges = Edges.among(arrays)
         features = _features(arrays, "node-feat"), _features(arrays, "edge-feat")
         return NewInput.numbered(Dataset(self.path.name, self.task, "rocauc", *edges, *features))
 
@@ -239,7 +236,7 @@ def _read_split(files: dict[str, Path], count: int, kind: str) -> Arrays:
 def _read_link_split(files: dict[str, Path], num_nodes: int) -> Arrays:
     arrays = {}
     for part in PARTS:
-        content = _load_arrays(files[part])
+        content = load_saved_arrays(files[part])
         keys = {"positive": "edge"} | ({} if part == "train" else {"negative": "edge_neg"})
         for name, key in keys.items():
             pairs = np.asarray(content.get(key))
@@ -247,23 +244,6 @@ def _read_link_split(files: dict[str, Path], num_nodes: int) -> Arrays:
                 raise damaged(files[part], f"has no array {key!r} of node pairs")
             arrays[f"{part}-{name}"] = as_ids(pairs, num_nodes, files[part], "node id")
     return arrays
-
-
-def _load_arrays(path: Path) -> dict:
-    """Load a dict of arrays that torch saved, allowing no other object and so running no code."""
-    import torch
-
-    rebuild = np.empty(0).__reduce__()[0]
-    allowed: list = [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "bBhHiIlLqQfd"}]
-    allowed += [(rebuild, f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")]
-    try:
-        with torch.serialization.safe_globals(allowed):
-            content = torch.load(path, weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError, OSError):
-        content = None
-    if not isinstance(content, dict):
-        raise damaged(path, "is damaged or holds something other than a dict of arrays")
-    return content
 
 
 def _without(edges: np.ndarray, others: Iterable[np.ndarray], num_nodes: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gnnx.data.dataset import Dataset, offsets_of
+from gnnx.data.dataset import Dataset, offsets_of, ranges
 
 _SPARE_DRAWS = 32
 
@@ -39,14 +39,15 @@ class PairSpace:
         graphs = np.arange(len(counts))
         # Where repeats would be common, start from all of a graph's pairs.
         listed = np.where(self.sizes <= 4 * counts, self.sizes, 0)
-        numbers = np.repeat(self._bounds[:-1], listed) + places_in_runs(listed)
+        numbers = ranges(self._bounds[:-1], listed)
         while True:
             own = np.searchsorted(self._bounds, numbers, side="right") - 1
             lacking = counts - np.bincount(own, minlength=len(counts))
             if (lacking <= 0).all():
                 return self._pairs(numbers[sample_groups(own, counts, rng)])
             draws = np.where(lacking > 0, 2 * lacking + _SPARE_DRAWS, 0)
-            numbers = np.union1d(numbers, self._numbers(np.repeat(graphs, draws), rng))
+            numbers = np.sort(np.append(numbers, self._numbers(np.repeat(graphs, draws), rng)))
+            numbers = numbers[np.diff(numbers, prepend=-1) != 0]  # np.unique hashes, and is slower
 
     def _numbers(self, graphs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._bounds[graphs] + rng.integers(self.sizes[graphs])
@@ -70,14 +71,4 @@ def sample_groups(groups: np.ndarray, counts: np.ndarray, rng: np.random.Generat
     """The places of ``counts[g]`` random members of each group g, group after group."""
     order = rng.permutation(len(groups))
     order = order[np.argsort(groups[order], kind="stable")]
-    return order[places_in_runs(np.bincount(groups)) < counts[groups[order]]]
-
-
-def places_in_runs(lengths: np.ndarray) -> np.ndarray:
-    """Count from 0 within each of consecutive runs.
-
-    >>> places_in_runs(np.array([2, 0, 3])).tolist()
-    [0, 1, 0, 1, 2]
-    """
-    starts = offsets_of(lengths)
-    return np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
+    return order[ranges(0, np.bincount(groups)) < counts[groups[order]]]

@@ -1,16 +1,14 @@
 """Cora, CiteSeer and PubMed with the split of Yang, Cohen and Salakhutdinov (2016)."""
 
-import pickle
-from collections import defaultdict
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Edges, Features, undirected
+from gnnx.data.pickles import Stored, load_pickle
 from gnnx.data.source import Source
 from gnnx.data.tables import as_ids, damaged
 
@@ -50,8 +48,8 @@ class PlanetoidFolder(Source):
         self.name = name
 
     def structure(self) -> Edges:
-        neighbours = self._load("graph", dict)
-        src = np.repeat(list(neighbours), [len(row) for row in neighbours.values()])
+        neighbours = load_pickle(self._file("graph"), dict)
+        src = np.repeat(list(neighbours), list(map(len, neighbours.values())))
         dst = np.array(list(chain.from_iterable(neighbours.values())))
         edges = as_ids(np.stack([src, dst], 1), len(neighbours), self._file("graph"), "node id")
         src, dst, _ = undirected(edges[:, 0], edges[:, 1], len(neighbours))
@@ -61,7 +59,9 @@ class PlanetoidFolder(Source):
         edges = self.structure()
         num_nodes = int(edges.graph_sizes[0])
         known_x, test_x = (self._matrix(suffix) for suffix in ("allx", "tx"))
-        known_y, test_y, train_y = (self._load(name, np.ndarray) for name in ("ally", "ty", "y"))
+        known_y, test_y, train_y = (
+            load_pickle(self._file(name), np.ndarray) for name in ("ally", "ty", "y")
+        )
         test = self._test_nodes(num_nodes)
         if not (
             known_x.shape[0] == len(known_y) <= test.min()
@@ -95,22 +95,11 @@ class PlanetoidFolder(Source):
             raise FileNotFoundError(f"{self.path} lacks {path.name}: put it there from {URL}.")
         return path
 
-    def _load(self, suffix: str, expected: type) -> Any:
-        path = self._file(suffix)
-        try:
-            with open(path, "rb") as file:
-                content = _ArrayUnpickler(file, encoding="latin1").load()
-        except (pickle.UnpicklingError, EOFError, LookupError, ValueError, TypeError) as error:
-            raise damaged(path, f"cannot be read ({error})") from None
-        if not isinstance(content, expected):
-            raise damaged(path, f"holds a {type(content).__name__}")
-        return content
-
     def _matrix(self, suffix: str) -> sparse.csr_array:
-        stored = self._load(suffix, _StoredMatrix)
+        stored = load_pickle(self._file(suffix), Stored)
         try:
             matrix = sparse.csr_array((stored.data, stored.indices, stored.indptr), stored._shape)
-            matrix.check_format(full_check=True)
+            matrix.check_format(full_check=True)  # SciPy's compiled code trusts the indices
         except (AttributeError, ValueError) as error:
             raise damaged(self._file(suffix), f"is not a sparse matrix ({error})") from None
         return matrix
@@ -122,25 +111,3 @@ class PlanetoidFolder(Source):
         except ValueError as error:
             raise damaged(path, f"is not a list of node ids ({error})") from None
         return as_ids(nodes, num_nodes, path, "node id")
-
-
-class _StoredMatrix:
-    """Receives the arrays of a pickled CSR matrix, so that SciPy sees them only once checked."""
-
-
-class _ArrayUnpickler(pickle.Unpickler):
-    """Builds arrays, lists and dicts and nothing else, so a file cannot run code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        allowed = {
-            ("numpy", "_reconstruct"): np.empty(0).__reduce__()[0],
-            ("numpy", "ndarray"): np.ndarray,
-            ("numpy", "dtype"): np.dtype,
-            ("scipy", "csr_matrix"): _StoredMatrix,
-            ("collections", "defaultdict"): defaultdict,
-            ("__builtin__", "list"): list,
-            ("builtins", "list"): list,
-        }
-        if (found := allowed.get((module.partition(".")[0], name))) is None:
-            raise pickle.UnpicklingError(f"{module}.{name} is not allowed in a data file")
-        return found

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gnnx.data.dataset import PARTS, Dataset, offsets_of, undirected
+from gnnx.data.dataset import Dataset, offsets_of, undirected
+from gnnx.data.splits import split_in_order
 from gnnx.names import known_name
 
 _MOTIF_NODES = 12
@@ -46,7 +47,6 @@ def planted(motif: str, num_graphs: int = 1000) -> Dataset:
         np.concatenate([starts[graphs] + upper[pairs], starts + bridge[1]]),
         int(sizes.sum()),
     )
-    parts = np.split(np.arange(num_graphs), [num_graphs * 8 // 10, num_graphs * 9 // 10])
     return Dataset(
         f"planted-{motif}",
         "graph",
@@ -55,7 +55,7 @@ def planted(motif: str, num_graphs: int = 1000) -> Dataset:
         dst,
         sizes,
         labels=labels[:, None].astype(np.float32),
-        split=dict(zip(PARTS, parts, strict=True)),
+        split=split_in_order(num_graphs),
     )
 
 

@@ -1,12 +1,12 @@
 """P-GNN's graphs (You, Ying and Leskovec 2019), whose nodes differ only by their position."""
 
+from pathlib import Path
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, constant_features, undirected
-from gnnx.data.splits import resplit
+from gnnx.data.splits import SHARES, components, resplit
 from gnnx.data.tables import as_ids, damaged, read_table
 
 EMAIL_URL = "https://snap.stanford.edu/data/email-Eu-core"
@@ -38,22 +38,16 @@ def communities() -> Dataset:
 
 def email() -> Dataset:
     """email-Eu-core, cut into the connected groups of six departments, labelled by department."""
-    paths = [
-        plain
-        if (plain := homes.locate(f"pgnn/{name}.txt")).exists()
-        else homes.fetched_file(f"pgnn/{name}.txt.gz", f"{EMAIL_URL}{suffix}.txt.gz")
-        for name, suffix in (("email", ""), ("email_labels", "-department-labels"))
-    ]
+    paths = [_email_file("email", ""), _email_file("email_labels", "-department-labels")]
     edges, members = (read_table(path, columns=2) for path in paths)
-    count = len(members)
+    members, count = members[np.argsort(members[:, 0])], len(members)
     if not np.array_equal(members[:, 0], np.arange(count)):
-        raise damaged(paths[1], "does not list the nodes 0, 1, 2, ... in order")
+        raise damaged(paths[1], "does not list each of the nodes 0, 1, 2, ... once")
     department = as_ids(members[:, 1], count, paths[1], "department")
     edges = as_ids(edges, count, paths[0], "node id")
     group = department[edges] // _DEPARTMENTS_A_GROUP
     edges = edges[group[:, 0] == group[:, 1]]
-    adjacency = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), (count, count))
-    _, component = csgraph.connected_components(adjacency, directed=False)
+    component = components(edges[:, 0], edges[:, 1], count)
     sizes = np.bincount(component)
     order = np.argsort(component, kind="stable")
     nodes = order[sizes[component[order]] >= _SMALLEST_GROUP]
@@ -61,6 +55,12 @@ def email() -> Dataset:
     new_id[nodes] = np.arange(len(nodes))
     src, dst = new_id[edges[new_id[edges[:, 0]] >= 0]].T
     return _groups("email", src, dst, sizes[sizes >= _SMALLEST_GROUP].tolist(), department[nodes])
+
+
+def _email_file(name: str, suffix: str) -> Path:
+    plain = homes.locate(f"pgnn/{name}.txt")
+    url = f"{EMAIL_URL}{suffix}.txt.gz"
+    return plain if plain.exists() else homes.fetched_file(f"pgnn/{name}.txt.gz", url)
 
 
 def _groups(
@@ -79,4 +79,4 @@ def _groups(
         labels=labels[:, None].astype(np.float32),
         classes=tuple(map(str, classes)),
     )
-    return resplit(data, (0.8, 0.1, 0.1), seed=0)
+    return resplit(data, SHARES, seed=0)

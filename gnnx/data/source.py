@@ -113,6 +113,8 @@ class Made(Source):
 
 def with_node_ids(data: Dataset, ids: np.ndarray) -> Dataset:
     """The schema gets their digest, by which a run tells whether new input has the same nodes."""
-    digest = hashlib.sha256("\n".join(map(str, ids.tolist())).encode()).hexdigest()[:32]
-    ids = ids.astype(str) if ids.dtype == object else ids
+    is_text = ids.dtype.kind in "OU"
+    content = "\n".join(ids.tolist()).encode() if is_text else ids.astype("<i8").tobytes()
+    digest = hashlib.sha256(content).hexdigest()[:32]
+    ids = ids.astype(str) if is_text else ids
     return replace(data, node_ids=ids, schema=data.schema | {"nodes": digest})

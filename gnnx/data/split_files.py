@@ -11,7 +11,7 @@ from gnnx.data.dataset import PARTS, Dataset, Split
 from gnnx.data.tables import damaged
 
 # How every note on the origin of a split starts, so that a new split can drop it.
-FOLDS_NOTE = "The split is"
+SPLIT_NOTE = "The split is"
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "val", "validation", "validate", "dev"), "valid"),
@@ -28,10 +28,10 @@ def with_split_file(dataset: Dataset, path: Path, ids: np.ndarray | None = None)
         raise ValueError(f"{dataset.name} has no labels for {path} to split: leave the file out.")
     ids = np.arange(len(dataset.labels)) if ids is None else ids
     folds = tuple(
-        {part: np.setdiff1d(ids[rows], -1) for part, rows in split.items()}
+        {part: np.sort(ids[rows][ids[rows] >= 0]) for part, rows in split.items()}
         for split in read_splits(path, len(ids))
     )
-    notes = [note for note in dataset.notes if not note.startswith(FOLDS_NOTE)]
+    notes = [note for note in dataset.notes if not note.startswith(SPLIT_NOTE)]
     return replace(
         dataset,
         split=folds[0],

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
-from gnnx.data.dataset import PARTS, Dataset, Features, Split, offsets_of
-from gnnx.data.split_files import FOLDS_NOTE
+from gnnx.data.dataset import PARTS, Dataset, Features, Split
+from gnnx.data.split_files import SPLIT_NOTE
 
 SHARES = (0.8, 0.1, 0.1)
 _VALID_SHARE_OF_FOLD = 0.1
@@ -27,6 +25,19 @@ def random_split(
     """
     parts = _deal(_spread(count, classes, np.random.default_rng(seed)), part_sizes(count, shares))
     return dict(zip(PARTS, parts, strict=True))
+
+
+def split_in_order(count: int) -> Split:
+    """The first 80%, the next 10% and the last 10%, for things that are in random order already."""
+    parts = np.split(np.arange(count), [count * 8 // 10, count * 9 // 10])
+    return dict(zip(PARTS, parts, strict=True))
+
+
+def split_by_groups(groups: np.ndarray, shares: Sequence[float], seed: int) -> Split:
+    """Deal whole groups at random. Each id goes with its group, which `groups` gives."""
+    distinct, own = np.unique(groups, return_inverse=True)
+    parts = random_split(len(distinct), shares, seed)
+    return {part: np.flatnonzero(np.isin(own, ids)) for part, ids in parts.items()}
 
 
 def part_sizes(count: int, shares: Sequence[float]) -> np.ndarray:
@@ -61,17 +72,20 @@ def stratified_folds(classes: np.ndarray, count: int, seed: int) -> tuple[Split,
     folds = []
     for fold in range(count):
         test = np.sort(order[fold::count])
-        rest = np.setdiff1d(order, test)
+        rest = np.delete(np.arange(total), test)
         valid = max(1, round(_VALID_SHARE_OF_FOLD * len(rest)))
         parts = _deal(rest[_spread(len(rest), classes[rest], rng)], [len(rest) - valid, valid])
         folds.append(dict(zip(PARTS, (*parts, test), strict=True)))
     return tuple(folds)
 
 
-def resplit(dataset: Dataset, shares: Sequence[float], seed: int) -> Dataset:
+def resplit(
+    dataset: Dataset, shares: Sequence[float], seed: int, groups: np.ndarray | None = None
+) -> Dataset:
     """Return `dataset` with a random split of all that has a label, in place of its own.
 
-    One column of classes is stratified. If its own split holds out whole graphs, so does this one.
+    With `groups`, one for each row of labels, each group stays in one part. So does each graph if
+    the set's own split holds out whole graphs. Otherwise one column of classes is stratified.
     """
     labels = dataset.labels
     if labels is None:
@@ -79,10 +93,10 @@ def resplit(dataset: Dataset, shares: Sequence[float], seed: int) -> Dataset:
             f"{dataset.name} has no labels, so only its links can be learnt: use --task link."
         )
     known = np.flatnonzero(~np.isnan(labels).all(axis=1))
-    if dataset.task != "graph" and holds_out_graphs(dataset):
-        graphs, own = np.unique(_graphs_of_labels(dataset, known), return_inverse=True)
-        parts = random_split(len(graphs), shares, seed)
-        split = {part: np.isin(own, ids) for part, ids in parts.items()}
+    if groups is None and dataset.task != "graph" and holds_out_graphs(dataset):
+        groups = graphs_of_labels(dataset)
+    if groups is not None:
+        split = split_by_groups(groups[known], shares, seed)
     else:
         classes = labels[known] if labels.shape[1] == 1 and dataset.metric != "rmse" else None
         split = random_split(len(known), shares, seed, classes)
@@ -90,21 +104,28 @@ def resplit(dataset: Dataset, shares: Sequence[float], seed: int) -> Dataset:
 
 
 def without_split(dataset: Dataset) -> Dataset:
-    notes = tuple(note for note in dataset.notes if not note.startswith(FOLDS_NOTE))
+    notes = tuple(note for note in dataset.notes if not note.startswith(SPLIT_NOTE))
     return replace(dataset, split={}, folds=(), notes=notes)
 
 
 def holds_out_graphs(dataset: Dataset) -> bool:
     """Whether the test nodes or pairs of a set all lie in graphs that have no training ones."""
-    if not dataset.split:
+    if not dataset.split or dataset.num_graphs == 1:
         return False
-    train, test = (_graphs_of_labels(dataset, dataset.split[part]) for part in ("train", "test"))
-    return dataset.num_graphs > 1 and not np.isin(test, train).any()
+    graphs = graphs_of_labels(dataset)
+    return not np.isin(graphs[dataset.split["test"]], graphs[dataset.split["train"]]).any()
 
 
 def graphs_of(dataset: Dataset, nodes: np.ndarray) -> np.ndarray:
     """The graph that each of these nodes is in."""
-    return np.searchsorted(offsets_of(dataset.graph_sizes), nodes, side="right") - 1
+    return np.searchsorted(dataset.offsets[0], nodes, side="right") - 1
+
+
+def graphs_of_labels(dataset: Dataset) -> np.ndarray:
+    """The graph of each graph, node or pair that has a row of labels."""
+    if dataset.pairs is not None:
+        return graphs_of(dataset, dataset.pairs[:, 0])
+    return np.repeat(np.arange(len(dataset)), 1 if dataset.task == "graph" else dataset.graph_sizes)
 
 
 def largest_component(dataset: Dataset) -> Dataset:
@@ -141,18 +162,20 @@ def largest_component(dataset: Dataset) -> Dataset:
 
 def largest_component_nodes(dataset: Dataset) -> np.ndarray:
     """The sorted ids of the nodes that `largest_component` keeps."""
-    shape = (dataset.num_nodes,) * 2
-    edges = sparse.coo_array((np.ones(len(dataset.src), bool), (dataset.src, dataset.dst)), shape)
-    _, component = csgraph.connected_components(edges, directed=False)
+    component = components(dataset.src, dataset.dst, dataset.num_nodes)
     return np.flatnonzero(component == np.bincount(component).argmax())
+
+
+def components(src: np.ndarray, dst: np.ndarray, num_nodes: int) -> np.ndarray:
+    """The number of each node's connected part, ignoring direction."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    edges = coo_array((np.ones(len(src), bool), (src, dst)), (num_nodes, num_nodes))
+    return csgraph.connected_components(edges, directed=False)[1]
 
 
 def take_rows(features: Features | None, rows: np.ndarray) -> Features | None:
     return features and replace(features, values=features.values[rows])
-
-
-def _graphs_of_labels(dataset: Dataset, ids: np.ndarray) -> np.ndarray:
-    return graphs_of(dataset, ids if dataset.pairs is None else dataset.pairs[ids, 0])
 
 
 def _spread(count: int, classes: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

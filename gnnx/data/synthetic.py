@@ -7,7 +7,7 @@ import numpy as np
 
 import gnnx_kernels as gk
 from gnnx.data.dataset import Dataset, Edges, TaskName, constant_features, undirected
-from gnnx.data.splits import random_split
+from gnnx.data.splits import SHARES, split_by_groups
 
 _NODES = 64
 _DEGREE = 4
@@ -77,7 +77,6 @@ def _dataset(
     graph_of_label: np.ndarray,
     pairs: np.ndarray | None = None,
 ) -> Dataset:
-    graphs = random_split(len(edges.graph_sizes), (0.8, 0.1, 0.1), seed=0)
     return Dataset(
         name,
         task,
@@ -85,7 +84,7 @@ def _dataset(
         *edges,
         node_features=constant_features(int(edges.graph_sizes.sum())),
         labels=labels[:, None].astype(np.float32),
-        split={part: np.flatnonzero(np.isin(graph_of_label, ids)) for part, ids in graphs.items()},
+        split=split_by_groups(graph_of_label, SHARES, seed=0),
         pairs=pairs,
         classes=classes,
     )

@@ -7,19 +7,28 @@ from pathlib import Path
 
 import numpy as np
 
-from gnnx.data.plain_table import read_plain
 from gnnx.transforms.cache import Arrays, cached
+from gnnx_kernels.readers.integers import read_integers
+from gnnx_kernels.readers.text import open_bytes, read_text
 
 # Part of the cache key: raise it when the same files would be read into other arrays.
 _READER_VERSION = 1
+_TOP_BYTES = 1 << 16
 
 
 def read_table(
     path: Path, *, rows: int | None = None, columns: int | None = None, missing: bool = False
 ) -> np.ndarray:
     """Read a 2-D array of the given shape. With `missing`, an empty field or line is NaN."""
-    if (table := read_plain(path)) is None:
-        table = _read_any(path, rows, columns, missing)
+    try:
+        table = _parse(path, columns, keep_blanks=missing)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8: save it as UTF-8 text.") from None
+    except (ValueError, OSError, EOFError, zlib.error) as error:
+        problem = f"cannot be read as a table of numbers ({str(error).strip().rstrip('.')})"
+        raise damaged(path, problem) from None
+    if table.dtype.kind == "f":
+        table = _without_blanks(table, path, rows, missing)
     if columns is not None and table.shape[1] != columns:
         raise damaged(path, f"has {table.shape[1]} columns where {columns} are expected")
     if rows is not None and len(table) != rows:
@@ -64,50 +73,47 @@ def damaged(path: Path, problem: str) -> ValueError:
     return ValueError(f"{path} {problem}: correct the file, or restore it from its source.")
 
 
-def _read_any(path: Path, rows: int | None, columns: int | None, missing: bool) -> np.ndarray:
-    import pandas as pd  # slow to import, and not needed for plain or cached tables
+def _parse(path: Path, columns: int | None, keep_blanks: bool) -> np.ndarray:
+    # Only the top is read at first, to spare holding a large file of fractions twice.
+    with open_bytes(path) as file:
+        top = file.read(_TOP_BYTES) + file.readline()
+    first = next(filter(None, map(bytes.strip, top.splitlines())), b"")
+    separators = ";\t, " if columns == 2 else ";\t,"  # elsewhere, "1 234" could be one number
+    separator = next((each for each in separators if each.encode() in first), ",")
+    if not top.translate(None, b"0123456789-;\t, \r\n") and first:
+        text = read_text(path)
+        table = read_integers(text, separator)  # which skips blank rows
+        if table is not None and not (keep_blanks and len(table) != text.count(b"\n")):
+            return table
+    if not first:
+        return np.empty((0, columns or 0), np.int64)
 
-    try:
-        # The width is counted apart, as pandas cannot tell it from a first line that is empty.
-        seps = ";\t, " if columns == 2 else ";\t,"  # elsewhere, "1 234" could be one number
-        widths = {sep: pd.read_csv(path, sep=sep, header=None, nrows=1).shape[1] for sep in seps}
-        sep = next((each for each in widths if widths[each] > 1), ",")
-        frame = pd.read_csv(
-            path,
-            sep=sep,
-            header=None,
-            names=range(widths[sep]),
-            skip_blank_lines=not missing,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-        if widths[sep] > 1 and frame[widths[sep] - 1].isna().all():  # a separator ends each line
-            frame = frame.iloc[:, :-1]
-    except pd.errors.EmptyDataError:
-        frame = pd.DataFrame(np.empty((0, columns or 0), np.int64))
-    except (ValueError, OSError, EOFError, zlib.error) as error:
-        raise damaged(
-            path, f"cannot be read as a table with no title ({str(error).strip()})"
-        ) from None
+    import pandas as pd  # slow to import, and not needed for whole numbers or cached tables
+
+    # The width is given, as pandas cannot tell it from a first line that is empty.
+    width = len(first.split(None if separator == " " else separator.encode()))
+    frame = pd.read_csv(
+        path,
+        sep=r"\s+" if separator == " " else separator,
+        header=None,
+        names=range(width),
+        skip_blank_lines=not keep_blanks,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    if not isinstance(frame.index, pd.RangeIndex):  # what pandas makes of spare cells
+        raise ValueError("its rows differ in length")
+    if width > 1 and frame[width - 1].isna().all():  # a separator ends each line
+        frame = frame.iloc[:, :-1]
     for name in frame.select_dtypes(exclude="number"):
-        text = frame[name][pd.to_numeric(frame[name], errors="coerce").isna()].dropna()
-        where = f"{text.iloc[0]!r} in row {text.index[0] + 1}" if len(text) else "text"
-        raise ValueError(
-            f"{path} has {where}: save it as comma-separated numbers with no header or title."
-        )
-    table = frame.to_numpy(copy=True)  # pandas hands out read-only views
-    if table.dtype.kind == "f":
-        blank = np.isnan(table).all(axis=1)
-        table = _without_blanks(table, blank, path, rows, missing)
-        # Rows of bare commas, as spreadsheets leave them, make pandas read integers as floats.
-        if blank.any() and not missing and (table == np.floor(table)).all():
-            table = table.astype(np.int64)
-    return table
+        cells = frame[name][pd.to_numeric(frame[name], errors="coerce").isna()].dropna()
+        found = f"{cells.iloc[0]!r} in row {cells.index[0] + 1}" if len(cells) else "text"
+        raise ValueError(f"it has {found}, and needs comma-separated numbers with no header")
+    return frame.to_numpy(copy=True)  # pandas hands out read-only views
 
 
-def _without_blanks(
-    table: np.ndarray, blank: np.ndarray, path: Path, rows: int | None, missing: bool
-) -> np.ndarray:
+def _without_blanks(table: np.ndarray, path: Path, rows: int | None, missing: bool) -> np.ndarray:
+    blank = np.isnan(table).all(axis=1)
     if not missing:
         table = table[~blank]
     elif rows is not None and blank[rows:].all():
@@ -115,4 +121,7 @@ def _without_blanks(
     bad = np.isinf(table) if missing else ~np.isfinite(table)
     if bad.any():
         raise damaged(path, f"has an empty or infinite value in row {np.argwhere(bad)[0, 0] + 1}")
+    # Rows of bare commas, as spreadsheets leave them, make pandas read integers as floats.
+    if blank.any() and not missing and (table == np.floor(table)).all():
+        return table.astype(np.int64)
     return table

@@ -9,7 +9,7 @@ import numpy as np
 from gnnx.data import homes
 from gnnx.data.dataset import Dataset, Edges, Features, Split, undirected
 from gnnx.data.source import NewInput, Schema, Source
-from gnnx.data.split_files import FOLDS_NOTE, read_splits
+from gnnx.data.split_files import SPLIT_NOTE, read_splits
 from gnnx.data.splits import stratified_folds
 from gnnx.data.tables import as_ids, cached_files, damaged, find_table, read_table
 from gnnx.transforms.cache import Arrays
@@ -66,8 +66,7 @@ class TuFolder(Source):
     name: str
 
     def structure(self) -> Edges:
-        arrays = self._arrays()
-        return Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
+        return Edges.among(self._arrays())
 
     def dataset(self) -> Dataset:
         is_regression = not self._find("graph_labels") and self._find("graph_attributes")
@@ -97,12 +96,11 @@ class TuFolder(Source):
 
     def _unlabelled(self, arrays: Arrays, codes: dict[str, list[list[int]]]) -> Dataset:
         features = partial(self._features, arrays, codes)
-        edges = Edges(arrays["src"], arrays["dst"], arrays["graph_sizes"])
         return Dataset(
             self.name,
             "graph",
             "acc",
-            *edges,
+            *Edges.among(arrays),
             node_features=features("node"),
             edge_features=features("edge"),
             schema={"features": {"tables": sorted(arrays.keys() & _OPTIONAL), "labels": codes}},
@@ -142,9 +140,9 @@ class TuFolder(Source):
                 folds = read_splits(path, len(strata))
                 if sum(len(fold["test"]) for fold in folds) != len(strata):
                     raise damaged(path, f"does not list the {len(strata):,} graphs of {self.path}")
-                return folds, f"{FOLDS_NOTE} the ten published folds of Errica et al. 2020."
+                return folds, f"{SPLIT_NOTE} the ten published folds of Errica et al. 2020."
         return stratified_folds(strata, _FOLDS, seed=0), (
-            f"{FOLDS_NOTE} ten stratified folds drawn by gnnx, as no published ones are here."
+            f"{SPLIT_NOTE} ten stratified folds drawn by gnnx, as no published ones are here."
         )
 
     def _find(self, table: str) -> Path | None:

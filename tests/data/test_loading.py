@@ -6,11 +6,10 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
-from gnnx.data import Dataset, load_dataset, load_structure
+from gnnx.data import load_dataset, load_structure
 from tests.data import folders
 
 
@@ -138,11 +137,23 @@ def test_data_files_cannot_run_code(tmp_path):
     assert not os.path.exists("made")
 
 
+def test_the_pickle_inside_a_pickled_tensor_cannot_run_code(tmp_path):
+    class Storage:
+        def __reduce__(self):
+            return torch.storage._load_from_bytes, (pickle.dumps(MakesFolder(), protocol=2),)
+
+    folder = folders.write_planetoid(tmp_path / "a")
+    (folder / "ind.cora.graph").write_bytes(pickle.dumps(Storage()))
+    with pytest.raises(ValueError, match="cannot be read"):
+        load_dataset(folder)
+    assert not os.path.exists("made")
+
+
 def test_files_are_parsed_again_only_when_one_changes(tmp_path, monkeypatch):
     folder = folders.write_molecules(tmp_path / "mine")
     first = load_dataset(folder)
     with monkeypatch.context() as patch:
-        patch.delattr(pd, "read_csv")
+        patch.delattr("gnnx.data.ogb_folder.read_table")
         assert arcs(load_dataset(folder)) == arcs(first)
     folders.write_table(folder / "raw/graph-label.csv.gz", 1 - first.labels)
     np.testing.assert_array_equal(load_dataset(folder).labels, 1 - first.labels)
@@ -226,12 +237,3 @@ def test_loading_imports_no_heavy_or_networked_package(tmp_path):
         "print({'torch', 'dgl', 'ogb', 'outdated', 'requests'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
-
-
-@pytest.mark.parametrize(
-    ("src", "dst"),
-    [([0], [1]), ([1, 0], [0, 1]), ([0, 1] * 2, [1, 0] * 2), ([1, 2, 0, 1], [2, 1, 1, 0])],
-)
-def test_a_data_set_made_in_python_must_have_packed_edges(src, dst):
-    with pytest.raises(ValueError, match=r"gnnx\.data\.undirected"):
-        Dataset("mine", "link", "rocauc", np.array(src), np.array(dst), np.array([3]))

@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import pickle
 from itertools import pairwise
 
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 from gnnx.data import as_dataset, dataset_names, load_dataset, load_structure
 from gnnx.data.expressive import BREC_CATEGORIES
@@ -133,6 +135,14 @@ def test_a_bad_npz_is_refused(tmp_path, changes, message):
         load_dataset(tables.write_npz(tmp_path / "x.npz", **changes))
 
 
+@pytest.mark.parametrize("unknown", [-1, np.nan])
+def test_npz_nodes_without_a_class_are_in_no_part(tmp_path, unknown):
+    labels = np.where(np.arange(90) < 60, np.arange(90) % 3, unknown)
+    data = load_dataset(tables.write_npz(tmp_path / "x.npz", labels=labels))
+    assert data.classes == ("0", "1", "2")
+    assert sorted(np.concatenate([*data.split.values()])) == list(range(60))
+
+
 def test_a_bare_edge_list_is_a_link_set_with_its_ids(tmp_path):
     (tmp_path / "friends.csv").write_text("source,target\nBo,Ann\nBo,Cy\n")
     data = load_dataset("friends.csv")
@@ -191,8 +201,8 @@ def test_csl_graphs_are_relabelled_circulants():
     assert [np.bincount(fold["test"] // 15).tolist() for fold in data.folds] == [[3] * 10] * 5
 
 
-def test_exp_is_the_same_in_both_formats_and_keeps_its_pairs_together(data_root):
-    graphs = [nx.cycle_graph(3 + index % 4) for index in range(40)]
+def test_exp_is_the_same_in_both_formats_and_keeps_its_pairs_together(data_root, monkeypatch):
+    graphs = [nx.path_graph(3 + index % 4) for index in range(40)]
     for name in ("exp", "cexp"):
         (data_root / "expressive" / name).mkdir(parents=True)
     folder = data_root / "expressive/exp"
@@ -200,11 +210,15 @@ def test_exp_is_the_same_in_both_formats_and_keeps_its_pairs_together(data_root)
     (folder / "labels.txt").write_text("1\n0\n" * 20)
     lines = (" ".join(str(v % 2) for v in graph) for graph in graphs)
     (folder / "node_labels.txt").write_text("\n".join(lines))
-    text = ["40"]
-    for index, graph in enumerate(graphs):
-        text += [f"{len(graph)} {1 - index % 2}"]
-        text += [f"{v % 2} 2 {' '.join(map(str, graph[v]))}" for v in graph]
-    (data_root / "expressive/cexp/GRAPHSAT.txt").write_text("\n".join(text))
+
+    # PyG 1 kept a graph's tensors as plain attributes.
+    old = type("Data", (), {"__module__": "torch_geometric.data.data"})
+    monkeypatch.setattr("torch_geometric.data.data.Data", old)
+    stored = [old() for _ in graphs]
+    for index, (own, graph) in enumerate(zip(stored, graphs, strict=True)):
+        own.x, own.y = torch.arange(len(graph))[:, None] % 2, torch.tensor([1 - index % 2])
+        own.edge_index, own.pos = torch.tensor([*graph.to_directed().edges]).T, None
+    (data_root / "expressive/cexp/GRAPHSAT.pkl").write_bytes(pickle.dumps(stored, protocol=3))
     data = load_dataset("exp")
     tables.assert_same(data, load_dataset("cexp"))
     assert all(set(ids) == set(ids ^ 1) for ids in data.split.values())

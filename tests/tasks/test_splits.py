@@ -14,7 +14,7 @@ from scipy import sparse
 from gnnx.data import Features, links
 from gnnx.data.links import as_link_dataset, as_pair_dataset
 from gnnx.data.pair_space import non_edges
-from gnnx.data.split_files import FOLDS_NOTE
+from gnnx.data.split_files import SPLIT_NOTE
 from gnnx.data.splits import (
     holds_out_graphs,
     largest_component,
@@ -66,7 +66,7 @@ def test_folds_test_each_id_once_with_classes_in_proportion(classes, count):
 def test_a_new_split_takes_only_labelled_nodes_and_drops_the_folds():
     data = caves()
     data.labels[:6] = np.nan
-    notes = (f"{FOLDS_NOTE} mine.", "It is small.")
+    notes = (f"{SPLIT_NOTE} mine.", "It is small.")
     again = resplit(replace(data, folds=(data.split,), notes=notes), (0.5, 0.25, 0.25), 1)
     assert sorted(np.concatenate(list(again.split.values()))) == list(range(6, 18))
     assert (again.folds, again.notes) == ((), notes[1:])
