@@ -33,8 +33,11 @@ def check_local(stack: Stack, edge_features: FeatureSpec | None) -> None:
         expected = _first_layer(probe, src, dst, x, edge_features)
         tiers = _NODES * torch.tensor([[0, 0, 1, 1], [0, 1, 2, 3]])[:, :, None]
         ends = (tiers[0] + src).ravel(), (tiers[1] + dst).ravel()
-        found = _first_layer(probe, *ends, torch.cat([other, x, x, x]), edge_features)
-    if not torch.allclose(found[-_NODES:], expected, rtol=1e-3, atol=1e-5):
+        try:
+            found = _first_layer(probe, *ends, torch.cat([other, x, x, x]), edge_features)
+        except ValueError:  # as GraphSNN's, at edges that have no reverse
+            found = None
+    if found is None or not torch.allclose(found[-_NODES:], expected, rtol=1e-3, atol=1e-5):
         raise ValueError(
             f"{type(stack.layers[0]).__name__} reads out-degrees or nodes beyond its neighbours, "
             "which differ in ID-GNN's copies: use a layer that reads only incoming edges and "

@@ -8,7 +8,7 @@ from gnnx import ops
 from gnnx.models.architecture import Architecture
 from gnnx.models.graph_network import GraphNetwork
 from gnnx.models.inputs import Inputs, Problem
-from gnnx.nn import Activation
+from gnnx.nn import Activation, CategoryEmbedding
 from gnnx.nn.rwnn import RandomWalkKernel
 from gnnx.structure import tensor_on
 
@@ -54,8 +54,10 @@ class RWNN(GraphNetwork):
             ids = inputs.node_features.cpu().numpy()
             ops.check_categories(ids, self.labels)
             one_hot = tensor_on(np.eye(self.labels[0]).take(ids[:, 0], axis=0), self.device)
-            table = self.encoder.get_parameter("embed.table")
-            values = self.kernel(graph, one_hot, weight, basis=torch.sigmoid(table + self.bias))
+            embed = self.encoder.embed
+            assert isinstance(embed, CategoryEmbedding)
+            basis = torch.sigmoid(embed.table + self.bias)
+            values = self.kernel(graph, one_hot, weight, basis=basis)
         else:
             x = torch.sigmoid(self.rescale(self.encode(inputs)) + self.bias)
             values = self.kernel(graph, x, weight)

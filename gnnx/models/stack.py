@@ -38,7 +38,7 @@ class Stack(nn.Module):
     from the settings, `edge_features`, `first`, `last` and `state_dim`, which is the previous
     layer's width. It is called as ``layer(graph, x)``, with those of `edge_features`,
     `edge_weight`, `coefficients`, `anchors` and `edge_states` that it names. One that names
-    `edge_states` also returns them, for the next layer.
+    `edge_states` also returns them, for the next layer. `caller_of` adapts DGL's and PyG's layers.
 
     Parameters
     ----------

@@ -52,8 +52,8 @@ class GraphSNNLayer(_Overlapping, GINLayer):
 
     A is `gk.structural_coefficients` with `lam` and `normalize`, computed once for each graph
     unless `coefficients` gives it for each edge. gamma is learned from 0.1. Repeated edges and
-    loops change nothing, and an edge with no reverse is refused. The other arguments are
-    as in `GINLayer`, but `hidden_dim` defaults to the larger of `in_dim` and `out_dim`.
+    loops change nothing, and an edge with no reverse is refused. The other arguments are as in
+    `GINLayer`, but `hidden_dim` defaults to the larger of `in_dim` and `out_dim`.
 
     With `edge_weight`, A is computed at each call from the edges of positive weight, and
     `coefficients` is not read. The overlap counts have no gradient; all else does.

@@ -24,8 +24,6 @@ _HAS_ONEDNN = (
 )
 # oneDNN compiles for each new shape, which smaller products do not repay.
 _MIN_ONEDNN_WORK = 1 << 23
-# It repays sooner on a narrow weight of whole vectors, though not for the weight's gradient.
-_MIN_NARROW_WORK, _NARROW_WIDTHS = 1 << 21, frozenset(range(16, 129, 16))
 # malloc maps a block of this many bytes afresh at each call, which is slow: see `new_rows`.
 _FRESH_BYTES, _BLOCK_ROWS = 1 << 25, 4096
 
@@ -64,9 +62,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     work = _float32_work(x, weight)
     if not work:
         _check_operands(x, weight)
-    if work >= _MIN_ONEDNN_WORK and _precision.get() == "bf16":
+    elif work >= _MIN_ONEDNN_WORK and _precision.get() == "bf16":
         return _Bf16Linear.apply(x, weight, bias)
-    if work >= _MIN_NARROW_WORK and work >= _least_work(weight) and _uses_onednn(x):
+    elif work >= _MIN_ONEDNN_WORK and _uses_onednn(x):
         return _OnednnLinear.apply(x, weight, bias)
     return functional.linear(x, weight, bias)
 
@@ -82,16 +80,11 @@ def _check_operands(x: Tensor, weight: Tensor) -> None:
         raise ValueError(
             f"The features have shape {tuple(x.shape)}: give rows of {weight.shape[-1]} columns."
         )
-    if widened(x).dtype != weight.dtype:
+    if widened(x).dtype != widened(weight).dtype:
         raise TypeError(
             f"The features are {x.dtype}, but the layer's weights are {weight.dtype}: convert one "
             "to the other with .to()."
         )
-
-
-def _least_work(weight: Tensor) -> int:
-    is_narrow = _NARROW_WIDTHS.issuperset(weight.shape) and weight.is_contiguous()
-    return _MIN_NARROW_WORK if is_narrow else _MIN_ONEDNN_WORK
 
 
 def _uses_onednn(x: Tensor) -> bool:
@@ -139,10 +132,8 @@ def _padded(x: Tensor) -> Tensor:
 
 def _weight_gradient(grad: Tensor, x: Tensor) -> Tensor:
     """``grad.T @ x``. The rows that would make a new shape for oneDNN are multiplied apart."""
-    rows, widths = x.shape[0], (x.shape[1], grad.shape[1])
-    if rows * widths[0] * widths[1] < _MIN_ONEDNN_WORK:
-        return grad.T @ x
-    if _needs_blocks(rows, max(widths)):
+    rows = x.shape[0]
+    if _needs_blocks(rows, max(x.shape[1], grad.shape[1])):
         blocks = zip(grad.split(_BLOCK_ROWS), x.split(_BLOCK_ROWS), strict=True)
         return reduce(torch.add, starmap(_weight_gradient, blocks))
     cut = rounded_rows(rows, up=False)

@@ -1,6 +1,7 @@
 """ID-GNN-Full against its definition: a whole copy of the graph for each root."""
 
 import itertools
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -12,8 +13,9 @@ from torch import nn
 
 from gnnx.dgl_compat import dgl
 from gnnx.models import MODELS, Architecture, Inputs, Model, Network, Problem, build_network, idgnn
+from gnnx.nn import ECCLayer, GatedGCNLayer, GraphSNNLayer
 from gnnx.ops.copies import Requests
-from gnnx.structure import structure_of
+from gnnx.structure import simple_structure, structure_of
 
 BACKBONES = ["gcn", "sage", "gat", "gin"]
 quick = settings(max_examples=8)
@@ -187,6 +189,50 @@ class NeighbourSum(nn.Module):
 
     def forward(self, graph, x):
         return dgl.ops.copy_u_sum(graph, x)
+
+
+def own_network(monkeypatch, layer, **options):
+    monkeypatch.setitem(MODELS, "mine", Model({"mine": layer}, network=idgnn.IDGNN))
+    return network_for("node", "mine", **options)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        dgl.nn.GraphConv,
+        partial(dgl.nn.GraphConv, norm="left"),
+        partial(dgl.nn.TAGConv, k=2),
+        GraphSNNLayer,
+    ],
+)
+def test_a_backbone_that_reads_out_degrees_or_further_is_refused(monkeypatch, layer):
+    with pytest.raises(ValueError, match="out-degrees or nodes beyond its neighbours"):
+        own_network(monkeypatch, layer)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        partial(dgl.nn.GraphConv, norm="right"),
+        partial(dgl.nn.SAGEConv, aggregator_type="gcn"),
+        partial(dgl.nn.GATConv, num_heads=2),
+        ECCLayer,
+        GatedGCNLayer,
+    ],
+)
+def test_any_other_backbone_gives_what_whole_copies_do(monkeypatch, layer):
+    network, inputs = own_network(monkeypatch, layer), inputs_from(nx.lollipop_graph(4, 5))
+    torch.testing.assert_close(network(inputs), roots_by_definition(network, inputs))
+
+
+@pytest.mark.parametrize("model", ["idgnn", "idgnn-plus"])
+@quick
+@given(graph=graphs(), layers=st.integers(1, 5))
+def test_the_shorter_search_on_undirected_graphs_cuts_the_same_copies(model, graph, layers):
+    network, inputs = network_for("node", model, layers=layers).train(), inputs_of(*graph)
+    edges = structure_of(inputs.graph).edges
+    known = simple_structure(edges.src, edges.dst, np.array([graph[0]]))
+    assert torch.equal(network(Inputs(known, inputs.node_features)), network(inputs))
 
 
 def test_the_root_sends_twice_as_much_in_the_worked_example(monkeypatch):

@@ -135,3 +135,13 @@ def test_gin_with_a_virtual_node_equals_plain_torch():
     assert_close(fused, plain, atol=1e-4, rtol=1e-4)
     grads = [torch.autograd.grad(out, [*network.parameters()], upstream) for out in (fused, plain)]
     assert_close(*grads, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("model", ["gin", "pgnn", "idgnn", "diffpool"])
+def test_a_regression_with_sum_pooling_starts_at_the_labels_mean(model):
+    torch.manual_seed(0)
+    network = build_network(Architecture(model=model, pooling="sum"), Problem("graph", 1, 3))
+    network.start_regression()
+    batch = dgl.batch([random_graph(size, size) for size in (5, 30)])
+    outputs = network(Inputs(batch, torch.randn(35, 3)))
+    assert outputs[0] == outputs[1] and outputs.abs().max() < 0.2

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import multiprocessing
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -17,7 +18,7 @@ from torch.testing import assert_close
 
 from gnnx import ops
 from gnnx.ops import exponential, launch
-from gnnx.structure import Pattern
+from gnnx.structure import Pattern, Structure
 
 
 @pytest.fixture(params=[1, 3], ids=["serial", "parallel"])
@@ -347,3 +348,26 @@ def test_safe_under_threads_and_after_a_fork(threads):
     assert (torch.get_num_threads(), numba.get_num_threads()) == (threads, numba_threads)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(ring_sum).get(timeout=60) == 1.0
+
+
+def test_a_product_of_very_many_rows_is_made_in_blocks(monkeypatch):
+    monkeypatch.setattr(sys.modules["gnnx.ops.linear"], "_FRESH_BYTES", 0)
+    torch.manual_seed(0)
+    x, weight, bias = leaf(8 * 4096 + 5, 20), leaf(30, 20), leaf(30)
+    plain = functional.linear(x, weight, bias)
+    assert_same(ops.linear(x, weight, bias), plain, [x, weight, bias], tolerance=2e-3)
+
+
+@pytest.mark.parametrize("width", [5, 16, 53])
+def test_centred_cosine(threads, width):
+    sizes, x = [4, 0, 7, 2], leaf(13, width)
+    membership = Structure(*np.zeros((2, 0), int), np.array(sizes)).membership
+    pairs = np.random.default_rng(0).integers(0, 13, (60, 2))
+    centred = torch.cat([each - each.mean(0) for each in x.split(sizes)])
+    plain = functional.cosine_similarity(centred[pairs[:, 0]], centred[pairs[:, 1]])
+    assert_same(ops.centred_cosine(x, pairs, membership), plain, [x])
+
+
+def test_chunks_cover_the_rows_and_share_the_entries(threads):
+    indptr = np.array([0, 0, 7, 7, 8, 9, 10, 10, 10, 15])
+    assert [*launch.chunk_bounds(9, 1, indptr)] == {1: [0, 9], 3: [0, 2, 6, 9]}[threads]
