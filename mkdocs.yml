@@ -15,6 +15,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [manual.css]
 
 markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
@@ -33,6 +34,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             show_root_heading: true
+            show_root_full_path: false
             show_source: false
             show_bases: false
             merge_init_into_class: true
@@ -49,11 +51,12 @@ nav:
       - Transforms: transforms.md
       - Graph files: files.md
       - GPU: gpu.md
-  - Training:
-      - Training: training.md
+  - Data:
       - Data sets: data.md
       - Your own data: own-data.md
       - Tasks: tasks.md
+  - Training:
+      - Training: training.md
       - Links by least squares: links.md
       - Experiments: experiments.md
       - Neighbour sampling: sampling.md
@@ -76,7 +79,21 @@ nav:
       - Benchmarks: benchmarks.md
   - Reference:
       - Command line: cli.md
-      - Python API: api.md
+      - Python API:
+          - Overview: api.md
+          - api/gnnx.train.md
+          - api/gnnx.data.md
+          - api/gnnx.nn.md
+          - api/gnnx.models.md
+          - api/gnnx_kernels.md
+          - api/gnnx.transforms.md
+          - api/gnnx.transforms.encodings.md
+          - api/gnnx.precompute.md
+          - api/gnnx.expressiveness.md
+          - api/gnnx.robust.attack.md
+          - api/gnnx.robust.contrastive.md
+          - api/gnnx.ops.md
+          - api/gnnx.structure.md
       - Changelog: changelog.md
   - Development:
       - Architecture: architecture.md

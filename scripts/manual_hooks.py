@@ -1,17 +1,21 @@
 """MkDocs hooks: the pages that are made from other files, so that nothing is written twice."""
 
+import importlib
 import re
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 import griffe
+import typer
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+from typer.testing import CliRunner
+
+from gnnx.cli import app
 
 _ROOT = Path(__file__).parents[1]
 _PAGES = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
-_COMMANDS = "<!-- commands -->"
+_MODULE_ROW = re.compile(r"^\| `(gnnx[\w.]*)`", re.MULTILINE)  # in the table of api.md
 
 
 class FencedDoctests(griffe.Extension):
@@ -28,15 +32,49 @@ def on_files(files: Files, config: Any) -> Files:
     for page, source in _PAGES.items():
         text = re.sub(r"\[([^\]]*)\]\(([^:)#][^:)]*)\)", _moved_link, (_ROOT / source).read_text())
         files.append(File.generated(config, page, content=text))
+    for module in _MODULE_ROW.findall((_ROOT / "docs/api.md").read_text()):
+        files.append(File.generated(config, f"api/{module}.md", content=_reference(module)))
     return files
 
 
-def on_page_markdown(markdown: str, **_: Any) -> str:
-    if _COMMANDS not in markdown:
-        return markdown
-    typer = [sys.executable, "-m", "typer", "gnnx.cli", "utils", "docs", "--name", "gnnx"]
-    text = subprocess.check_output(typer, text=True)
-    return markdown.replace(_COMMANDS, text[text.index("\n## ") :])
+def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
+    if page.file.src_uri == "api.md":
+        return _MODULE_ROW.sub(r"| [`\1`](api/\1.md)", markdown)
+    if page.file.src_uri == "cli.md":
+        commands = typer.main.get_group(app).commands
+        return "\n".join([markdown, *map(_help, commands)])
+    return markdown
+
+
+def _help(command: str) -> str:
+    text = CliRunner().invoke(app, [command, "--help"], prog_name="gnnx").stdout
+    return f"## gnnx {command}\n\n```text\n{text}```\n"
+
+
+def _reference(module_name: str) -> str:
+    """A page with the module's docstring, and that of each name that it exports."""
+    module = importlib.import_module(module_name)
+    title = f"# {module_name}\n\n::: {module_name}\n    options:\n      show_root_heading: false\n"
+    if not hasattr(module, "__all__"):
+        return title
+    entries = [
+        f"::: {_documented_at(module, name)}\n    options:\n      heading: {name}\n"
+        for name in module.__all__
+    ]
+    return "\n".join([title + "      members: false\n", *entries])
+
+
+def _documented_at(module: Any, name: str) -> str:
+    """Where a name has its docstring.
+
+    mkdocstrings would leave out a function that is named as its module is, and a class that only
+    inherits its docstring.
+    """
+    value = getattr(module, name)
+    for owner in getattr(value, "__mro__", [value]):
+        if owner.__doc__ and getattr(owner, "__module__", "").startswith("gnnx"):
+            return f"{owner.__module__}.{getattr(owner, '__name__', name)}"
+    return f"{module.__name__}.{name}"
 
 
 def _moved_link(link: re.Match[str]) -> str:

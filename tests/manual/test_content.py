@@ -1,12 +1,15 @@
 """What the manual must say, and what it must not."""
 
+import importlib
 import json
 import re
 
 import pytest
+import typer
 import yaml
 
 import gnnx
+from gnnx.cli import app
 from gnnx.expressiveness.config import ExpressivenessConfig
 from gnnx.robust.attack.config import AttackConfig
 from gnnx.robust.contrastive import PretrainConfig
@@ -21,6 +24,29 @@ NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 def test_every_setting_is_explained(settings):
     keys = settings.model_fields.keys() - {"data"}  # which an attack fills in itself
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
+
+
+def table_rows(page):
+    """The cells of each row that opens with a name of gnnx's."""
+    lines = (ROOT / "docs" / page).read_text().splitlines()
+    return [line.strip("| ").split(" | ") for line in lines if line.startswith("| `gnnx")]
+
+
+def test_every_command_is_listed_with_its_function():
+    rows = table_rows("cli.md")
+    commands = {f"`gnnx {name}`" for name in typer.main.get_group(app).commands}
+    assert {command for command, *_ in rows} == commands
+    for _, _, function, _ in rows:
+        module, name = function.strip("`").rsplit(".", 1)
+        assert callable(getattr(importlib.import_module(module), name))
+
+
+def test_the_names_to_start_with_can_be_imported():
+    rows = table_rows("api.md")
+    assert rows
+    for module, _, names, _ in rows:
+        for name in re.findall(r"\w+", names):
+            assert callable(getattr(importlib.import_module(module.strip("`")), name))
 
 
 def test_nothing_says_to_install_gnnx_by_name():
