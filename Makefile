@@ -50,15 +50,18 @@ bench-features: install
 
 reproduce: install
 	$(BIN)/python -m benchmarks.reproduce $(or $(ARGS),--page docs/results.md)
+	$(if $(ARGS),,$(BIN)/python -m benchmarks.attacks --runs runs/reproduce --page docs/attacks.md)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.robustness --runs runs/reproduce --page docs/robustness.md)
 	$(if $(ARGS),,$(BIN)/python -m benchmarks.planted)
 
 docs: install
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-# The notebooks are stored without outputs. These copies get them.
+# The notebooks are stored without outputs. These copies get them, and the link to docs keeps their
+# links to the manual whole.
 notebooks: install
 	rm -rf build/notebooks && mkdir -p build/notebooks && cp notebooks/*.ipynb build/notebooks
+	ln -sfn ../docs build/docs
 	$(BIN)/jupyter-execute --inplace --timeout 300 build/notebooks/*.ipynb
 
 dist: install
@@ -77,6 +80,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml setup.py | $(BIN)/python
+	@echo "Installing gnnx and its tools into $(VENV). The first time, this can take minutes."
 	@scripts/install-torch $(BIN)/python
 	$(PIP) --editable '.[dev]'
 	@touch $@
@@ -88,6 +92,7 @@ $(VENV)/.compiled: $(shell find kernels/gnnx_kernels gnnx -name '*.py') | $(BIN)
 
 # One at a time, so that a peer that does not build here is skipped alone.
 $(VENV)/.peers: $(VENV)/.installed
+	@echo "Installing the libraries that the benchmark compares gnnx with."
 	@for peer in $(PEERS); do $(PIP) $$peer || echo "The benchmark will skip $$peer."; done
 	@# Its declared requirements need compiling, and its Nettack uses none of those.
 	@$(PIP) --no-deps deeprobust || echo "The benchmark will skip deeprobust."
