@@ -1,3 +1,5 @@
+from unittest import mock
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -27,6 +29,7 @@ def short_method(request, monkeypatch):
 def order(request, monkeypatch):
     if request.param != "chosen":
         monkeypatch.setattr(walks, "SMALL_TILE", 0)
+        monkeypatch.setattr(walks.listed, "suits", lambda graph: False)
         monkeypatch.setattr(layout, "has_hubs", lambda graph: request.param == "by hub")
 
 
@@ -46,6 +49,18 @@ def test_short_walks_match_the_definition(short_method, scheduling, case, length
 @given(multigraphs(20), st.integers(1, 11), st.booleans())
 def test_long_walks_match_the_definition(order, case, length, directed):
     check_walks(case, length, directed)
+
+
+@given(multigraphs(17), st.integers(5, 6))
+def test_listed_walks_match_the_definition(scheduling, case, length):
+    with mock.patch.object(walks.listed, "WEDGES_PER_EDGE", 1e9):
+        check_walks(case, length, False)
+
+
+def test_listed_walks_hold_the_fullest_rows_they_take(monkeypatch):
+    monkeypatch.setattr(walks.listed, "WEDGES_PER_EDGE", 1e9)
+    graph = nx.to_scipy_sparse_array(nx.complete_bipartite_graph(16, 16), dtype=float)
+    assert np.array_equal(gk.closed_walks(graph, 6), diagonals(graph, 6))
 
 
 @given(multigraphs(), st.integers(1, 7), st.booleans(), st.booleans())

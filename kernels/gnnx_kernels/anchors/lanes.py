@@ -25,7 +25,7 @@ from gnnx_kernels.runtime.simd import (
 )
 from gnnx_kernels.runtime.threads import claim, pending
 
-_EDGES_AHEAD = u64(24)
+_EDGES_AHEAD, _NODES_AHEAD = u64(24), 16
 _SWEEPS_PER_SET = 0.5  # past this budget, queues are the better bet
 _LEAST_SWEEPS = 5
 _HALF_SET = 1 << 11  # a set of this size leaves a half key room for 30 hops
@@ -94,6 +94,8 @@ def _search(sweeps: Any, tile: Any, sets: Any, max_hops: int, scratch: Any, resu
     for j in range(count):
         starts[j], lane, half = bounds[j] - bounds[0], j % LANES, j // LANES * 16
         for place in range(degree(bounds, j) - 1, -1, -1):  # the first of a repeat wins
+            soon = members[u64(bounds[j] + max(place - _NODES_AHEAD, 0))]
+            prefetch(keys, (rank[soon] if rank.size else soon - first) * LANES)
             anchor = members[u64(bounds[j] + place)]
             node = rank[anchor] if rank.size else anchor - first
             slot = u64(node * LANES + lane)
@@ -106,7 +108,7 @@ def _search(sweeps: Any, tile: Any, sets: Any, max_hops: int, scratch: Any, resu
     rim, limit, on_rim = splat(u32(horizon - 1 << shift)), splat(u32(unreached)), 0
     for node in range(size):
         if rank.size:
-            prefetch(keys, rank[u64(min(node + 16, size - 1))] * LANES)
+            prefetch(keys, rank[u64(min(node + _NODES_AHEAD, size - 1))] * LANES)
         packed = load(keys, (rank[node] if rank.size else node) * LANES)
         for j in range(0, count, LANES):
             key = packed >> splat(u32(j // LANES * 16)) & splat(u32(mask))

@@ -32,9 +32,9 @@ def cycle_counts(
     graph : GraphLike
         Read as a simple undirected graph; see `as_graph`. ``directed=True`` is refused.
     length : int
-        Longest cycle, at least 3. Up to 5 there are closed forms, which suit any graph. Longer
-        cycles are listed, which suits molecules and roads; a graph with over 10**12 paths to
-        follow is refused.
+        Longest cycle, at least 3. Up to 5 there are closed forms, which suit any graph and cost
+        about what `closed_walks` does at that length. Longer cycles are listed, which suits
+        molecules and roads; a graph with over 10**12 paths to follow is refused.
     device, threads
         This kernel runs on the CPU only, on at most `threads` threads.
     out : array, optional

@@ -10,7 +10,7 @@ from gnnx_kernels.graph import Graph, GraphLike, prepare
 from gnnx_kernels.runtime.memory import aligned, result_arrays, threads_that_fit
 from gnnx_kernels.runtime.simd import LANES
 from gnnx_kernels.runtime.threads import run, run_serial
-from gnnx_kernels.walks import blocks, grouping, short
+from gnnx_kernels.walks import blocks, grouping, listed, short
 from gnnx_kernels.walks.overflow import check_finite
 
 MAX_LENGTH = 1_000_000
@@ -47,7 +47,9 @@ def closed_walks(
     -------
     float64 array, shape (num_nodes, length)
         Column ``k - 1`` is diag(A^k), exact below 2**53. An isolated node gets zeros. Counts
-        past the range of float64 raise ValueError. Scratch is O(nodes + edges) a thread.
+        past the range of float64 raise ValueError. Scratch is O(nodes + edges) a thread. Past
+        length 4, time grows with the edges within ``length / 2`` hops of each node: as the nodes
+        do on molecules and roads, but as nodes x edges around large hubs.
 
     Examples
     --------
@@ -63,6 +65,9 @@ def closed_walks(
     (walks,) = result_arrays(out, 1, (graph.num_nodes, length), np.float64)
     if length <= 4 and not graph.directed:
         short.fill(graph, np.asarray(walks), threads)
+        return walks
+    if length <= listed.MAX_LENGTH and not graph.directed and listed.suits(graph):
+        listed.fill(graph, np.asarray(walks), threads)
         return walks
     weight_types = (np.float64,) if graph.directed else (np.uint32, np.float64)
     _spread(graph, np.ones(graph.max_degree + 1), False, weight_types, np.asarray(walks), threads)

@@ -1,7 +1,7 @@
 """Closed walks of up to four steps on an undirected graph.
 
 With c[w] two-step walks from v to w, diag(A^3)[v] sums c over v's neighbours and diag(A^4)[v]
-sums c squared. Each method adds those two to rows 0 and 1 of a thread's own `sums`.
+sums c squared. Each method adds those two up in `sums`.
 """
 
 from functools import reduce
@@ -13,7 +13,7 @@ from gnnx_kernels import layout
 from gnnx_kernels.csr import degree, lower_bound, row
 from gnnx_kernels.graph import Graph
 from gnnx_kernels.runtime.compiler import i64, kernel, u32, u64
-from gnnx_kernels.runtime.intrinsics import prefetch
+from gnnx_kernels.runtime.intrinsics import pick, prefetch
 from gnnx_kernels.runtime.memory import threads_that_fit
 from gnnx_kernels.runtime.simd import LANES, load, popcounts, splat, total
 from gnnx_kernels.runtime.threads import cancelled, claim, pending, run
@@ -47,9 +47,10 @@ def _count_by_degree(
 ) -> None:
     """Find each triangle and 4-cycle once, from its highest node (Chiba and Nishizeki, 1985).
 
-    Nodes are numbered by rising degree, so a hub's row is walked only from a larger hub.
+    Nodes are numbered by rising degree, so a hub's row is walked only from a larger hub. Here
+    `sums` is nodes x 2, which keeps a node's two sums on one cache line.
     """
-    num_nodes = indptr.size - 1
+    num_nodes, last = indptr.size - 1, u64(indices.size - 1)
     counts, touched = tally[:num_nodes], tally[num_nodes:]
     while pending(work):
         for item in claim(work):
@@ -58,7 +59,11 @@ def _count_by_degree(
             lower = range(first, u64(lower_bound(indices, first, indptr[top + 1], top)))
             reached, three, four = u64(0), 0, 0
             for edge in lower:
-                prefetch(indices, indptr[indices[min(edge + u64(4), u64(indices.size - 1))]])
+                prefetch(indptr, indices[min(edge + u64(12), last)])
+                soon = indices[min(edge + u64(6), last)]
+                prefetch(indices, indptr[soon])
+                prefetch(indices, indptr[soon] + LANES)
+                prefetch(sums, 2 * soon)
                 onward = u64(indptr[indices[edge]])
                 while indices[onward] != top:
                     far = indices[onward]
@@ -74,19 +79,20 @@ def _count_by_degree(
                 while indices[onward] != top:
                     others += counts[indices[onward]] - 1
                     onward += u64(1)
-                sums[0, side] += 2 * counts[side]
-                sums[1, side] += 2 * others
+                sums[side, 0] += 2 * counts[side]
+                sums[side, 1] += 2 * others
                 three += counts[side]
             for place in range(reached):
                 far = touched[place]
                 both_ways = i64(counts[far]) * (counts[far] - 1)
                 counts[far] = 0
-                sums[1, far] += both_ways
+                # Most add nothing, and do so to a row that is in the cache.
+                sums[u64(pick(both_ways > 0, far, place)), 1] += both_ways
                 four += both_ways
             for edge in row(indptr, top):  # walks that turn back on themselves
                 four += degree(indptr, top) + degree(indptr, indices[edge]) - 1
-            sums[0, top] += three
-            sums[1, top] += four
+            sums[top, 0] += three
+            sums[top, 1] += four
 
 
 @kernel
@@ -170,10 +176,10 @@ def three_and_four(graph: Graph, threads: int | None) -> np.ndarray:
     ranked, order = layout.by_degree(graph)
 
     def by_degree(work: np.ndarray) -> np.ndarray:
-        sums = np.zeros((2, size), np.int64)
+        sums = np.zeros((size, 2), np.int64)
         _count_by_degree(work, *ranked.arrays, np.zeros(2 * size + 1, np.uint32), sums)
         return sums
 
     sums = np.empty((2, size), np.int64)
-    sums[:, order] = reduce(iadd, run(by_degree, items=size, cost=wedges, threads=threads))
+    sums[:, order] = reduce(iadd, run(by_degree, items=size, cost=wedges, threads=threads)).T
     return sums
