@@ -45,7 +45,8 @@ def id_array(values: Any, name: str) -> np.ndarray:
         values = sorted(values)
     ids = np.asarray(values)
     if ids.ndim != 1:
-        raise ValueError(f"{name} must be a flat sequence of integers, but has shape {ids.shape}.")
+        found = f"has shape {ids.shape}" if ids.ndim else f"is {values!r}; put it in a list"
+        raise ValueError(f"{name} must be a flat sequence of integers, but {found}.")
     if ids.dtype != _INT64 and ids.dtype != _INT32:
         ids = _as_int64(ids, name)
     return read_only(np.ascontiguousarray(ids))
@@ -65,7 +66,8 @@ def _as_int64(ids: np.ndarray, name: str) -> np.ndarray:
 
 
 @kernel
-def _extremes(ids: np.ndarray) -> tuple[int, int]:
+def extremes(ids: np.ndarray) -> tuple[int, int]:
+    """The least of `ids` and 0, and the greatest of `ids` and -1."""
     low, high = i64(0), i64(-1)
     for i in range(ids.size):
         low, high = min(low, ids[i]), max(high, ids[i])
@@ -85,6 +87,6 @@ def node_array(values: Any, num_nodes: int, name: str) -> np.ndarray:
     ids = id_array(values, name)
     if ids.dtype != _INT64:
         ids = read_only(ids.astype(np.int64))
-    low, high = _extremes(ids)
+    low, high = extremes(ids)
     check_range(low, high, num_nodes, name)
     return ids

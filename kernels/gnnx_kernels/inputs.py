@@ -1,8 +1,10 @@
 """Recognise the forms that a graph may take, without importing the libraries that define them."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,6 +70,8 @@ def edge_list(graph: Any, directed: bool | None, ids: ReadIds = id_array) -> Edg
         return _from_pyg(graph, ids)
     if is_instance(graph, "networkx", "Graph"):
         return _from_networkx(graph, directed)
+    if isinstance(graph, str | os.PathLike):
+        raise TypeError(f"{str(graph)!r} is not a graph; read a file with read_graph(path) first.")
     raise TypeError(f"A {type(graph).__name__} is not a graph; {FORMS}.")
 
 
@@ -116,11 +120,24 @@ def _from_networkx(graph: Any, directed: bool | None) -> EdgeList:
             f"A {type(graph).__name__} is directed; pass directed=True to follow its edges "
             "or directed=False to ignore their direction."
         )
-    size = len(graph)
-    ends: Any = chain.from_iterable(graph.edges())
-    node_ids = None
+    size, node_ids = len(graph), None
     if set(graph) != set(range(size)):  # otherwise the labels are the node numbers
         node_ids = np.fromiter(graph, object, size)
-        ends = map(dict(zip(graph, range(size), strict=True)).__getitem__, ends)
-    flat = np.fromiter(ends, np.int64)
-    return _edges(flat[::2], flat[1::2], size)._replace(node_ids=node_ids)
+        number_of = dict(zip(graph, range(size), strict=True)).__getitem__
+
+    def numbered(labels: Iterable[Any]) -> np.ndarray:
+        return np.fromiter(labels if node_ids is None else map(number_of, labels), np.int64)
+
+    # The same edges in the same order as graph.edges(), which is a loop in Python.
+    rows = dict(graph.adjacency())
+    nodes, dst = numbered(rows), numbered(chain.from_iterable(rows.values()))
+    row_of = np.arange(size).repeat(np.fromiter(map(len, rows.values()), np.int64))
+    copies = np.ones(dst.size, np.int64)
+    if graph.is_multigraph():
+        keys = chain.from_iterable(map(methodcaller("values"), rows.values()))
+        copies = np.fromiter(map(len, keys), np.int64)
+    if not graph.is_directed():  # an edge is listed in the first of its two rows
+        copies *= np.argsort(nodes)[dst] >= row_of
+    return _edges(nodes[row_of].repeat(copies), dst.repeat(copies), size)._replace(
+        node_ids=node_ids
+    )

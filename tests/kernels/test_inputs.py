@@ -116,6 +116,17 @@ def test_one_flaw_in_a_large_csr_is_found(scheduling, position, flaw):
     assert np.array_equal(gk.as_graph(stored, directed=True).edges(), dense.nonzero())
 
 
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+@pytest.mark.parametrize("label", [int, str])
+def test_networkx_edges_keep_their_own_order(kind, label):
+    pairs = [(3, 1), (0, 3), (1, 1), (2, 0), (1, 3), (3, 1), (0, 1), (4, 2)]
+    whole = kind([(label(u), label(v)) for u, v in pairs])
+    for graph in (whole, whole.subgraph(map(label, [0, 1, 3]))):
+        edges = gk.inputs.edge_list(graph, directed=False)
+        names = np.arange(5) if edges.node_ids is None else edges.node_ids
+        assert list(zip(names[edges.src], names[edges.dst], strict=True)) == list(graph.edges())
+
+
 def test_a_graph_owns_its_arrays_and_pickles():
     stored = matrix("road").copy()
     graph = gk.as_graph(stored)
@@ -203,7 +214,8 @@ def broken(**arrays):
         (broken(indices=[1, 2, 0, 2, 0, 2**32 + 1]), {}, str(2**32 + 1)),
         (broken(indptr=[0, 9, 4, 6]), {}, "indptr"),
         (nx.DiGraph([(0, 1)]), {}, "directed=True"),
-        ("graph.txt", {}, "str is not a graph"),
+        ("graph.txt", {}, r"read_graph\(path\)"),
+        ({0: [1]}, {}, "dict is not a graph"),
         (PATH, {"num_nodes": -1}, "num_nodes must be at least 0"),
         (PATH, {"threads": 0}, "threads must be at least 1"),
         (PATH, {"device": "gpu"}, "must be 'cpu', 'cuda'"),
@@ -243,7 +255,8 @@ def test_bad_nodes_are_named(call, node):
         (lambda: gk.structural_coefficients(PATH, 5000), "range of float64"),
         (lambda: gk.ego_networks(PATH, -1), "hops must be at least 0"),
         (lambda: gk.anchor_distances(PATH, [[0]], -1), "max_hops must be at least 0"),
-        (lambda: gk.anchor_distances(PATH, [0, 1]), "flat sequence"),
+        (lambda: gk.anchor_distances(PATH, [0, 1]), "is 0; put it in a list"),
+        (lambda: gk.sample_anchor_sets(nx.path_graph(5)), "not a Graph; for a graph, pass"),
         (lambda: gk.pair_distances(PATH, [0], [1, 2]), "must pair up"),
         (lambda: gk.sample_anchor_sets(-1), "at least 0, not -1"),
         (lambda: gk.sample_anchor_sets([4, -2]), "at least 0, not -2"),

@@ -1,12 +1,14 @@
 """P-GNN's random anchor sets."""
 
 import os
+from collections.abc import Sequence
 from itertools import pairwise
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from gnnx_kernels.checks import MAX_NODES, id_array, real_number, whole_number
+from gnnx_kernels.checks import MAX_NODES, extremes, id_array, real_number, whole_number
 from gnnx_kernels.csr import mix
 from gnnx_kernels.devices import Device, choose
 from gnnx_kernels.runtime.compiler import i64, inline, kernel, u64
@@ -79,14 +81,19 @@ def _checked(num_nodes: Any, copies: float) -> tuple[np.ndarray, int, float]:
     copies = real_number(copies, "copies")
     if not 0 < copies <= _MAX_COPIES:
         raise ValueError(f"copies must be above 0 and at most {_MAX_COPIES:,}, not {copies}.")
-    if not hasattr(num_nodes, "__len__"):
+    if isinstance(num_nodes, Number):
         size = whole_number(num_nodes, "num_nodes", 0, MAX_NODES)
         return read_only(np.array([size], np.int64)), size, copies
-    sizes = id_array(np.atleast_1d(num_nodes), "num_nodes").astype(np.int64)
-    whole_number(sizes.min(initial=0), "A graph's size", 0)
-    largest = whole_number(sizes.max(initial=0), "A graph's size", 0, MAX_NODES)
-    whole_number(sizes.sum(), "The number of nodes", 0, MAX_NODES)
-    return read_only(sizes), largest, copies
+    if not (isinstance(num_nodes, Sequence) or hasattr(num_nodes, "__array__")):
+        raise TypeError(
+            "num_nodes must be an integer or a list of graph sizes, not a "
+            f"{type(num_nodes).__name__}; for a graph, pass as_graph(graph).num_nodes."
+        )
+    sizes = id_array(np.atleast_1d(num_nodes), "num_nodes").astype(np.int64, copy=False)
+    least, largest = extremes(sizes := read_only(sizes))
+    whole_number(least, "A graph's size", 0)
+    whole_number(max(largest, int(sizes.sum())), "The number of nodes", 0, MAX_NODES)
+    return sizes, max(largest, 0), copies
 
 
 def anchor_set_levels(num_nodes: Any, copies: float = 1) -> tuple[Any, Any]:
