@@ -162,6 +162,7 @@ CSV_CHAIN = CHAIN.replace(" ", ",")
         ('from,to\na,"b\nb,c"\n', 2, "line break"),
         ("from,to\na,b\nDoe, J,b\n", 3, "3 cells where the table has 2"),
         ("from,to\n" + CSV_CHAIN + "4,1,500\n", 302, "3 cells where the table has 2"),
+        ('from,to\n"Doe, J",a\nRoe, K,b\n', 3, "3 cells where the table has 2"),
         ("Boston Austin\nNew York Boston\nAustin Reno\n", 2, "more cells than other rows"),
         ("a b\nb c\n" * 100 + "New York b\n", 201, "3 cells where the table has 2"),
         ("1 2 3 4\n2 3\n3 4 5\n", 1, "adjacency list"),

@@ -59,10 +59,8 @@ def remove_comments(data: bytes, markers: str | None) -> tuple[bytes, list[Comme
 
 
 def _lines_with(data: bytes, mark: bytes) -> list[tuple[int, int]]:
-    if mark[:1] not in data:  # one byte is much faster to look for than several
+    """The lines in which `mark` starts a word. One inside an id, as in ``50%``, is no comment."""
+    if mark[:1] not in data:  # one byte is much faster to look for than a pattern
         return []
-    spans, end = [], 0
-    while (found := data.find(mark, end)) >= 0:
-        end = data.find(b"\n", found)
-        spans.append((data.rfind(b"\n", 0, found) + 1, end))
-    return spans
+    found = re.finditer(rb"%b(?<!\S%b).*" % (re.escape(mark), re.escape(mark)), data)
+    return [(data.rfind(b"\n", 0, rest.start()) + 1, rest.end()) for rest in found]

@@ -93,14 +93,15 @@ def refuse_long_rows(table: Table, top: Top, rows: int, has_text_ids: bool) -> N
     if top.header is None and not has_text_ids:
         return  # a weight may be left out
     width = max(len(top.edges[0].cells), len(top.header.cells) if top.header else 0)
-    if table.separator == SPACE:
-        if not has_text_ids or top.edges[0].cell(2).startswith("{"):
-            return
-        in_cell = np.frombuffer(table.data, np.uint8, offset=table.start) > ord(" ")
-        regular = np.count_nonzero(in_cell[:-1] > in_cell[1:]) == rows * width
-    else:
-        regular = table.data.count(table.separator.encode(), table.start) == rows * (width - 1)
-    if regular:
+    is_spaced = table.separator == SPACE
+    if is_spaced and (not has_text_ids or top.edges[0].cell(2).startswith("{")):
+        return
+    text = np.frombuffer(table.data, np.uint8, offset=table.start)
+    gaps = text <= ord(" ") if is_spaced else text == ord(table.separator)
+    if b'"' in table.data:
+        gaps &= ~np.logical_xor.accumulate(text == ord('"'))
+    cells = np.count_nonzero(gaps[1:] > gaps[:-1]) if is_spaced else np.count_nonzero(gaps) + rows
+    if cells == rows * width:  # which spares nearly every file the slow look at each row
         return
     for row in table.rows():
         extras = [cell for cell in row.cells[width:] if cell]
