@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -22,7 +23,9 @@ from gnnx.data.dataset import Dataset, Edges, TaskName
 from gnnx.data.ogb_package import ogb_entries
 from gnnx.data.planted import MOTIFS, planted
 from gnnx.data.source import Made, Options, Source
+from gnnx.files import PathLike
 from gnnx.names import known_name
+from gnnx_kernels import Graph
 
 # Sets that one function makes.
 _MADE: dict[str, Callable[[], Dataset]] = {
@@ -62,7 +65,7 @@ def dataset_names() -> list[str]:
     return [name for name in _named() if name not in unsupported]
 
 
-def load_dataset(name_or_path: str | os.PathLike[str]) -> Dataset:
+def load_dataset(name_or_path: PathLike) -> Dataset:
     """Load a data set by name, in any letter case, or from its file or folder.
 
     A name is looked up under ``$GNNX_DATA`` and downloaded if it is missing. Nothing is written
@@ -81,15 +84,16 @@ def as_dataset(
     features: str | Sequence[str] | None = None,
     metric: str | None = None,
     task: str | None = None,
-    split_file: str | os.PathLike[str] | None = None,
+    split_file: PathLike | None = None,
 ) -> Dataset:
     """Make a data set of anything that ``train(dataset=...)`` takes.
 
     Parameters
     ----------
     data
-        What `load_dataset` takes; a `Dataset`; a DGL or PyG graph, batch or data set; a list of
-        graphs or of (graph, label); (graphs, labels); or a dict of those by train, valid and test.
+        What `load_dataset` takes; a `Dataset`; a DGL, PyG or NetworkX graph, batch or data set; a
+        list of graphs or of (graph, label); (graphs, labels); or a dict of those by train, valid
+        and test.
     labels
         The columns or fields to predict. By default, those that look like labels.
     features
@@ -114,7 +118,7 @@ def as_dataset(
     return find_source(data).read(options)
 
 
-def load_structure(name_or_path: str | os.PathLike[str]) -> Edges:
+def load_structure(name_or_path: PathLike) -> Edges:
     """Load only ``(src, dst, graph_sizes)``. For a link set these are the training edges."""
     return find_source(name_or_path).structure()
 
@@ -122,10 +126,13 @@ def load_structure(name_or_path: str | os.PathLike[str]) -> Edges:
 def find_source(data: Any) -> Source:
     if isinstance(data, str | os.PathLike):
         return _by_name_or_path(data)
+    if isinstance(data, Graph):
+        data = edge_file.dataset_of_graph(data, "graph")
+        data = replace(data, schema=data.schema | {"in_python": True})
     return Made(lambda: data) if isinstance(data, Dataset) else own.in_python(data)
 
 
-def _by_name_or_path(name_or_path: str | os.PathLike[str]) -> Source:
+def _by_name_or_path(name_or_path: PathLike) -> Source:
     text = os.fspath(name_or_path)
     path, name = Path(text).expanduser(), _plain(text)
     exists = bool(name) and path.exists()
@@ -147,7 +154,7 @@ def _by_name_or_path(name_or_path: str | os.PathLike[str]) -> Source:
     prefixed = [known for known in ogb_entries() if known.partition("-")[2] == name]
     if len(prefixed) == 1:
         raise ValueError(f"Unknown data set {text!r}: did you mean {prefixed[0]!r}?")
-    return named[_plain(known_name(text, dataset_names(), "data set"))]()
+    return named[_plain(known_name(text, dataset_names(), "data set or file"))]()
 
 
 def _plain(name: str) -> str:

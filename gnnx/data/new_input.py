@@ -98,6 +98,8 @@ def _fitted(features: Features | None, spec: Spec, whose: str) -> Features | Non
 
 
 def _shown(spec: Spec) -> str:
+    if spec in molecule_categories():
+        return "the features of molecules"
     if isinstance(spec, tuple):
         return f"category ids below {list(spec)}"
     return "no features" if spec is None else f"{spec} numbers"

@@ -36,7 +36,7 @@ def with_split_file(dataset: Dataset, path: Path, ids: np.ndarray | None = None)
         dataset,
         split=folds[0],
         folds=folds if len(folds) > 1 else (),
-        notes=(*notes, f"The split is that of {path.name}."),
+        notes=(*notes, f"{SPLIT_NOTE} that of {path.name}."),
     )
 
 

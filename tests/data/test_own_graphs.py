@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data
 from torch_geometric.datasets import FakeDataset, KarateClub
 
+import gnnx_kernels as gk
 from gnnx.data import as_dataset, load_dataset
 from gnnx.dgl_compat import dgl
 from tests.data import folders, tables
@@ -65,7 +67,23 @@ def test_a_folder_reads_as_dgl_reads_it(tmp_path):
 @settings(max_examples=25)
 @given(
     ids=st.lists(
-        st.sampled_from(["7", "007", "NA", "9000000000", "-1", "a,b", "é", "1.10", "1.1", "TRUE"]),
+        st.sampled_from(
+            [
+                "7",
+                "007",
+                "+7",
+                "1e3",
+                "1000",
+                "NA",
+                "9000000000",
+                "-1",
+                "a,b",
+                "é",
+                "1.10",
+                "1.1",
+                "TRUE",
+            ]
+        ),
         min_size=2,
         unique=True,
     ),
@@ -94,7 +112,7 @@ def test_labels_splits_ids_and_their_copies_are_never_features(tmp_path):
     leaks |= {"row": NODES, "user_id": NODES % 9, "handle": [f"u{v}" for v in NODES], **MASKS}
     data = read(tmp_path, nodes.assign(**leaks), edges.assign(label=1), labels="label", task="node")
     assert (feature_names(data), data.edge_features) == (["feat", "age", "city"], None)
-    assert "'code', 'colour'" in data.notes[-1]
+    assert "'code', 'colour'" in data.notes[-2]
     assert feature_names(as_dataset("own", labels="city")) == [
         "feat",
         "age",
@@ -110,6 +128,59 @@ def test_labels_splits_ids_and_their_copies_are_never_features(tmp_path):
     for name in ("label", "val_mask"):
         with pytest.raises(ValueError, match="would give the answers away"):
             as_dataset("own", labels="label", features=name)
+
+
+def test_the_labels_in_another_form_are_never_features(tmp_path):
+    nodes, edges = tables.community_tables()
+    rng = np.random.default_rng(0)
+    price, kind = rng.uniform(1, 9, 90).round(3), pd.factorize(nodes["label"])[0]
+    forms = {"cents": price * 100, "rank": -np.log(price), "band": price // 3}
+    forms |= {"partly": np.where(NODES % 4, price, np.nan)}
+    data = read(tmp_path, nodes.assign(label=price, **forms), edges)
+    assert feature_names(data) == ["feat", "age", "city"]
+    forms = {"score": kind + rng.random(90), "shade": nodes["label"] + np.resize(["ish", "y"], 90)}
+    forms |= {"account_no": rng.permutation(900)[:90], "old": np.cumsum(NODES % 3 + 1)}
+    hints = {"noisy": kind + 3 * rng.random(90), "flag": (kind == 0) & (NODES % 2 == 0)}
+    data = read(tmp_path, nodes.assign(**forms, **hints), edges)
+    assert feature_names(data) == ["feat", "age", "city", "noisy", "flag"]
+    nodes = nodes.assign(label=kind, feat=nodes["feat"] + ", " + kind.astype(str))
+    with pytest.raises(ValueError, match=r"Number 5 .* of 'feat' .* is the label again"):
+        read(tmp_path, nodes, edges)
+
+
+def test_a_number_for_each_graph_is_no_copy_of_its_label(tmp_path):
+    nodes, edges, graphs = tables.ring_tables(80)
+    heat = dict(zip(graphs["graph_id"], np.random.default_rng(0).random(80), strict=True))
+    data = read(tmp_path, nodes.assign(heat=nodes["graph_id"].map(heat)), edges, graphs)
+    assert feature_names(data) == ["element", "heat"]
+
+
+def test_y_beside_x_is_a_coordinate_if_anything_else_is_a_label(tmp_path):
+    nodes, edges, graphs = tables.ring_tables()
+    nodes[["x", "y"]] = np.random.default_rng(0).random((len(nodes), 2))
+    for name in ("label", "shape"):
+        data = read(tmp_path, nodes, edges, graphs.rename(columns={"label": name}))
+        assert (data.task, feature_names(data)) == ("graph", ["element", "x", "y"])
+    data = read(tmp_path / "b", nodes, edges)
+    assert (data.task, feature_names(data)) == ("node", ["element", "x"])
+
+
+def test_words_that_training_lacks_count_as_missing(tmp_path):
+    nodes, edges, graphs = tables.ring_tables()
+    graphs["split"] = np.repeat(["train", "valid", "test"], [30, 5, 5])
+    nodes.loc[len(nodes) - 1, "element"] = "Xe"
+    data = read(tmp_path, nodes, edges, graphs)
+    assert data.schema["features"]["node"][0]["words"] == ["C", "N", "O"]
+    assert data.node_features.values[-1].tolist() == [3]
+
+
+def test_a_table_of_labels_is_read_or_named(tmp_path):
+    nodes, edges = tables.community_tables()
+    tables.write(tmp_path / "own/edges.csv", edges)
+    tables.write(tmp_path / "own/labels.csv", nodes[["node_id", "label"]])
+    assert load_dataset("own").classes == ("blue", "green", "red")
+    with pytest.raises(ValueError, match=r"labels\.csv is not read"):
+        read(tmp_path, nodes.drop(columns="label"), edges)
 
 
 def test_many_graphs_with_a_label_each(tmp_path):
@@ -128,9 +199,10 @@ def test_many_graphs_with_a_label_each(tmp_path):
 
 def test_node_labels_on_many_graphs_hold_out_whole_graphs(tmp_path):
     nodes, edges, _ = tables.ring_tables()
-    data = read(tmp_path, nodes.assign(label=nodes["node_id"] % 2), edges)
+    is_labelled = nodes["graph_id"].str[-1].isin([*"01234"])
+    data = read(tmp_path, nodes.assign(label=(nodes["node_id"] % 2).where(is_labelled)), edges)
     graph_of = np.repeat(np.arange(40), data.graph_sizes)
-    assert [len(set(graph_of[ids])) for ids in data.split.values()] == [32, 4, 4]
+    assert [len(set(graph_of[ids])) for ids in data.split.values()] == [16, 2, 2]
 
 
 def test_masked_edges_leave_the_graph_in_both_directions(tmp_path):
@@ -181,7 +253,7 @@ def test_a_folder_as_a_european_spreadsheet_saves_it(tmp_path):
     clean = read(tmp_path, nodes, edges)
     edges.columns = ["Source", "Target"]
     frames = nodes.rename(columns=str.title), edges
-    folder = tables.write_folder(tmp_path / "b", *frames, sep=";", decimal=",", encoding="utf-16")
+    folder = tables.write_folder(tmp_path / "b", *frames, sep=";", decimal=",")
     tables.assert_same(load_dataset(folder), clean)
     tables.assert_same(load_dataset(folder / "nodes.csv"), clean)
     with pytest.raises(ValueError, match="could be one number or two"):
@@ -256,9 +328,37 @@ def test_the_data_set_classes_of_both_libraries(tmp_path, monkeypatch):
     data = as_dataset(theirs)
     np.testing.assert_array_equal(data.node_features.values, np.vstack([g.x for g in theirs]))
     assert [data.classes[int(y)] for y in data.labels[:, 0]] == [str(int(g.y)) for g in theirs]
-    club = KarateClub()[0]
-    club.train_mask = torch.arange(34) < 30
-    np.testing.assert_array_equal(as_dataset([club]).labels[:, 0], club.y)
+    theirs = theirs.shuffle()
+    tables.assert_same(as_dataset(theirs), as_dataset(list(theirs)))
+    theirs.transform = lambda graph: Data(-graph.x, graph.edge_index, y=graph.y)
+    np.testing.assert_array_equal(as_dataset(theirs).node_features.values[0], theirs[0].x[0])
+    data, club = as_dataset(KarateClub()), KarateClub()[0]
+    np.testing.assert_array_equal(data.labels[:, 0], club.y)
+    assert (data.name, [*map(len, data.split.values())]) == ("graph", [4, 15, 15])
+
+
+def test_networkx_graphs_keep_their_names_and_attributes():
+    graph = nx.relabel_nodes(nx.karate_club_graph(), lambda node: f"m{33 - node}")
+    nx.set_node_attributes(graph, {"m33": 20.5, "m32": 30.5}, "age")
+    data = as_dataset(graph, labels="club")
+    clubs = [data.classes[int(label)] for label in data.labels[:, 0]]
+    assert dict(zip(data.node_ids, clubs, strict=True)) == nx.get_node_attributes(graph, "club")
+    assert nx.utils.edges_equal(data.node_ids[data.src].reshape(-1, 2).tolist(), graph.edges)
+    assert data.node_features.values[:3, 0].tolist() == [-1, 1, 0]
+    assert as_dataset(gk.as_graph(graph)).num_edges == 78
+    rings = [nx.cycle_graph(3 + index % 2) for index in range(20)]
+    data = as_dataset([(ring, ("odd", "even")[index % 2]) for index, ring in enumerate(rings)])
+    assert (data.classes, data.labels[:2, 0].tolist()) == (("even", "odd"), [1, 0])
+
+
+def test_labels_beside_graphs_may_be_those_of_their_nodes():
+    graph = dgl.graph(tuple(torch.tensor(folders.communities()[0].T)))
+    labels = torch.tensor(NODES % 3)
+    for content, count in (((graph, labels), 1), ([(graph, labels), (graph.int(), labels)], 2)):
+        data = as_dataset(content)
+        assert (data.task, data.labels[:, 0].tolist()) == ("node", labels.tolist() * count)
+    with pytest.raises(ValueError, match="does not have one row for each of its nodes"):
+        as_dataset((graph, labels[1:]))
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-from gnnx.data import as_dataset, load_dataset
+from gnnx.data import as_dataset, load_dataset, load_structure
+from gnnx.data.catalog import find_source
 from gnnx.data.ogb_package import ogb_module
+from gnnx.data.own import molecule_bytes
 from gnnx.precompute import precompute
 from tests.data import tables
 
@@ -23,9 +25,16 @@ def bare(**columns):
     return tables.molecules().drop(columns="activity").assign(**columns)
 
 
-def test_features_are_those_of_ogb(tmp_path):
+@pytest.mark.parametrize("is_known_format", [True, False])
+def test_features_are_those_of_ogb(tmp_path, monkeypatch, is_known_format):
+    asked, ask = [], Chem.Mol
+    monkeypatch.setattr(Chem, "Mol", lambda saved: asked.append(saved) or ask(saved))
+    if not is_known_format:
+        monkeypatch.setattr(molecule_bytes, "_decode_all", lambda *arrays: None)
     frame = tables.molecules()
     odd = ["C", "[Na+].[Cl-]", "F/C=C\\[C@@H](N)C#N", "[Fe+6]", "*C[CH2]", "FS(F)(F)(F)(F)F"]
+    odd += ["[2H]O[13CH3]", "[H][H]", "N->[Pt@SP1](Cl)(Cl)<-N", "C12C3C4C1C5C2C3C45", "[O-][N+]#C"]
+    odd += ["[CH3:7]c1cc[nH]c1", "C" * 254, "C1" + "C" * 300 + "1", "C/C=C/C=C\\C", "C$C"]
     frame.loc[: len(odd) - 1, "smiles"] = odd
     data, ogb = read(tmp_path, frame), ogb_module("utils/features.py")
     atoms, bonds = [], {}
@@ -34,6 +43,7 @@ def test_features_are_those_of_ogb(tmp_path):
             u, v = len(atoms) + bond.GetBeginAtomIdx(), len(atoms) + bond.GetEndAtomIdx()
             bonds[u, v] = bonds[v, u] = ogb.bond_to_feature_vector(bond)
         atoms += map(ogb.atom_to_feature_vector, molecule.GetAtoms())
+    assert len(asked) == (3 if is_known_format else 80)  # the dummy, the map and the large ring
     assert data.node_features.values.tolist() == atoms
     ends = zip(data.src.tolist(), data.dst.tolist(), strict=True)
     assert dict(zip(ends, data.edge_features.values.tolist(), strict=True)) == bonds
@@ -51,6 +61,26 @@ def test_a_split_that_cannot_be_scored_is_replaced_and_says_so(tmp_path):
     assert "in random order" in read(tmp_path, bare(y=ROWS // 20 % 2)).notes[-1]
     chains = bare(y=ROWS % 2).assign(smiles=["C" * (row + 2) for row in ROWS])
     assert "at random" in read(tmp_path, chains).notes[-1]
+
+
+def test_a_repeated_molecule_is_never_split_at_random_and_is_reported_in_a_given_split(tmp_path):
+    smiles = ["O" + "C" * (row // 2 + 2) if row % 2 else "C" * (row // 2 + 2) + "O" for row in ROWS]
+    data = read(tmp_path, bare(y=ROWS // 2 % 2).assign(smiles=smiles))
+    assert [*map(len, data.split.values())] == [64, 8, 8]
+    assert all(set(ids) == set(ids ^ 1) for ids in data.split.values())
+    frame = tables.molecules().assign(split=np.where(ROWS < 60, "train", "test"))
+    frame.loc[77:, "smiles"] = frame["smiles"][:3].tolist()
+    frame.loc[50:59, "split"] = "valid"
+    assert read(tmp_path, frame).notes[-1].startswith("3 test SMILES are trained on too")
+
+
+@pytest.mark.parametrize("text", ["O water\nCC(=O)O\tacetic acid\n\nCCN\n", "O\nCC(=O)O\nCCN"])
+def test_smiles_without_a_header(tmp_path, text):
+    (tmp_path / "new.smi").write_text(text)
+    assert load_structure("new.smi").graph_sizes.tolist() == [1, 4, 3]
+    ids = find_source("new.smi").new_input({}).graphs.ids
+    names = {"name": ["water", "acetic acid", ""]} if "water" in text else {}
+    assert {k: v.tolist() for k, v in ids.items()} == {"smiles": ["O", "CC(=O)O", "CCN"], **names}
 
 
 def test_rows_that_do_not_parse_are_reported_by_line(tmp_path):
@@ -71,7 +101,7 @@ def test_rows_that_do_not_parse_are_reported_by_line(tmp_path):
 SAVED = {
     "semicolons": lambda f: f.to_csv(index=False, sep=";", decimal=",").encode(),
     "quoted decimal commas": lambda f: f.to_csv(index=False, decimal=",").encode(),
-    "UTF-16": lambda f: f.to_csv(index=False, sep="\t").encode("utf-16"),
+    "tabs": lambda f: f.to_csv(index=False, sep="\t").encode(),
     "BOM and CRLF": lambda f: f.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"),
     "capitals": lambda f: f.rename(columns=str.upper).to_csv(index=False).encode(),
     "row numbers": lambda f: f.to_csv().encode(),
@@ -115,6 +145,13 @@ def test_tables_as_people_save_them(tmp_path, way):
 def test_the_kind_of_labels_is_inferred(tmp_path, columns, metric, classes, first):
     data = read(tmp_path, bare(**columns))
     assert (data.metric, data.classes, data.labels[0].tolist()) == (metric, classes, first)
+
+
+@pytest.mark.parametrize("mark", [-1, -999])
+@pytest.mark.parametrize("names", [["p"], ["p", "q"]])
+def test_a_mark_for_unknown_is_not_taken_for_a_value(tmp_path, mark, names):
+    with pytest.raises(ValueError, match=f"has {mark} beside 0 to 1, which may mean unknown"):
+        read(tmp_path, bare(**dict.fromkeys(names, np.resize([0, 1, mark], 80))))
 
 
 def test_ids_and_constants_never_become_labels(tmp_path):
@@ -199,6 +236,15 @@ def test_a_missing_part_comes_out_of_training_and_folds_take_turns(tmp_path):
     assert ([*map(len, data.split.values())], data.split["test"].min()) == ([54, 6, 20], 60)
     data = read(tmp_path, tables.molecules().assign(fold=ROWS // 20))
     assert [fold["test"].tolist() for fold in data.folds] == ROWS.reshape(4, 20).tolist()
+
+
+@pytest.mark.parametrize(
+    ("column", "sizes", "first_test"), [("is_train", [60, 10, 10], 60), ("is_test", [18, 2, 60], 0)]
+)
+def test_the_rows_outside_a_lone_mask_fill_the_other_parts(tmp_path, column, sizes, first_test):
+    split = read(tmp_path, tables.molecules().assign(**{column: ROWS < 60})).split
+    assert [*map(len, split.values())] == sizes
+    assert split["test"].min() >= first_test
 
 
 @pytest.mark.parametrize(

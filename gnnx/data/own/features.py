@@ -10,7 +10,6 @@ A column is described by a JSON object, with its ``name`` and one of:
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from gnnx.data.dataset import Features
@@ -21,14 +20,18 @@ from gnnx_kernels.runtime.memory import require_memory
 Column = dict[str, Any]
 _MAX_ID_COLUMNS = 32
 _MAX_ID = 2**16
-_FIRST_ROWS = 256
 _SPARSE_SHARE = 0.05
 
 
 def describe(table: Table, name: str, kind: str, training: np.ndarray, has_ids: bool) -> Column:
-    """How to encode a column of nodes or edges. With `has_ids`, integers are categories."""
+    """How to encode a column of nodes or edges, going by the rows that `training` marks.
+
+    With `has_ids`, integers are categories.
+    """
     if table.has_words(name):
-        return {"name": name, "words": sorted(set(pd.unique(table.words(name))) - {""})}
+        codes, distinct = table.words(name)
+        seen = {distinct[code] for code in np.flatnonzero(np.bincount(codes[training]))}
+        return {"name": name, "words": sorted(seen - {""})}
     values = table.numbers(name)
     if has_ids and len(values):
         if sizes := molecular_sizes(values, kind):
@@ -72,7 +75,7 @@ def _encoded(table: Table, column: Column, notes: list[str]) -> Features:
     name = table.require(column["name"])
     if "words" in column:
         index = {word_key(word): place for place, word in enumerate(column["words"])}
-        codes, cells = pd.factorize(table.words(name))
+        codes, cells = table.words(name)
         if new := [cell for cell in cells if cell and word_key(cell) not in index]:
             notes.append(
                 f"Training never saw {len(new)} of the values of {name!r}, such as {new[0]!r}: "
@@ -87,36 +90,15 @@ def _encoded(table: Table, column: Column, notes: list[str]) -> Features:
             f"trained on {width}: give the same features."
         )
     if sizes:
-        if (bad := ~((values >= 0) & (values < sizes) & (values % 1 == 0))).any():
+        bad = (values < 0) | (values >= sizes)
+        if (bad := bad | (values % 1 != 0) if values.dtype.kind == "f" else bad).any():
             table.refuse(name, bad, f"has an id past the {list(sizes)} of training: correct it")
         return Features(values.astype(np.int32), sizes)
-    values = ((values - column["mean"]) / column["std"]).astype(np.float32)
+    if (column["mean"], column["std"]) != (0, 1):
+        values = (values - column["mean"]) / column["std"]
+    values = values.astype(np.float32)
     if missing := np.count_nonzero(np.isnan(values).any(axis=1)):
         filler = "their mean" if column["mean"] else "0"
         notes.append(f"{missing:,} rows of {table.origin} lack {name!r}, and are given {filler}.")
-    return Features(np.nan_to_num(values, copy=False))
-
-
-def gives_away(table: Table, name: str, labels: np.ndarray) -> bool:
-    """Whether a column is the labels again: the same numbers, or one value for each class."""
-    if table.has_words(name):
-        values = pd.factorize(table.words(name))[0][:, None]
-    else:
-        values = table.numbers(name)
-    for label in labels.T:
-        known = np.flatnonzero(~np.isnan(label))
-        # Nearly every column is cleared by its first rows.
-        if _follows(values, label, known[:_FIRST_ROWS]) and _follows(values, label, known):
-            classes, first = np.unique(label[known], return_index=True)
-            own = values[known[first]].astype(np.float32)
-            is_copy = np.array_equal(own, classes[:, None])
-            is_code = len(np.unique(own, axis=0)) == len(classes) <= len(known) / 2
-            if len(classes) > 1 and (is_copy or is_code):
-                return True
-    return np.array_equal(values.astype(np.float32, copy=False), labels, equal_nan=True)
-
-
-def _follows(values: np.ndarray, label: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether those of `rows` that have the same label have the same values."""
-    _, first, codes = np.unique(label[rows], return_index=True, return_inverse=True)
-    return np.array_equal(values[rows], values[rows[first][codes]], equal_nan=True)
+        np.nan_to_num(values, copy=False)
+    return Features(values)

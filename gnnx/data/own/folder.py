@@ -1,7 +1,7 @@
 """A folder of node, edge and graph tables, laid out as for DGL's ``CSVDataset``."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from gnnx.data.dataset import Edges
-from gnnx.data.own import tables_of
+from gnnx.data.own import sheets_in
 from gnnx.data.own.graph_source import GraphsSource
 from gnnx.data.own.graphs import Graphs
 from gnnx.data.own.sheet import Sheet, read_sheet
@@ -28,6 +28,7 @@ class TableFolder(GraphsSource):
     """``meta.yaml`` names the files and id columns. Without it they have DGL's default names."""
 
     path: Path
+    named_file: str = ""  # the table that the user gave in place of the folder
 
     def load(self) -> Graphs:
         meta = self._meta()
@@ -49,9 +50,12 @@ class TableFolder(GraphsSource):
             level: read[level][0] if level in read else _no_columns(f"{self.path}", keys)
             for level, keys in (("node", node_keys), ("graph", graph_keys))
         }
-        return _assemble(
-            self.path.resolve().name, tables | {"edge": edges}, graph_keys, node_keys, edge_keys
-        )
+        name = self.path.resolve().name
+        graphs = _assemble(name, tables | {"edge": edges}, graph_keys, node_keys, edge_keys)
+        used = [entry["file_name"] for entry in entries.values() if entry]
+        note = f"{self.named_file} is part of a folder, and {', '.join(used)} are read together."
+        unread = [] if meta else [file for file in sheets_in(self.path) if file not in used]
+        return replace(graphs, notes=(note,) if self.named_file else (), unread=tuple(unread))
 
     def _meta(self) -> dict[str, Any]:
         path = self.path / "meta.yaml"
@@ -69,7 +73,9 @@ class TableFolder(GraphsSource):
         """What meta.yaml says of one table, or else the file that has its usual name."""
         entry = meta.get(f"{level}_data")
         if not entry:
-            files = tables_of(self.path, level)
+            files = sheets_in(self.path, f"{level}s")
+            if level == "node" and not files and not meta:
+                files = sheets_in(self.path, "labels")
             if len(files) > 1:
                 raise ValueError(f"{self.path} has both {' and '.join(files)}: keep one.")
             return {"file_name": files[0]} if files else None

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from gnnx.data.dataset import Dataset, Edges, pair_keys, undirected
-from gnnx.data.own import features, labels, parts, roles
+from gnnx.data.own import features, leaks, parts, roles
 from gnnx.data.own.table import Table
 from gnnx.data.source import Listing, with_node_ids
-from gnnx.data.splits import graphs_of
+from gnnx.data.splits import take_rows
 from gnnx.names import known_name
 
 FeatureColumns = dict[str, list[features.Column]]
@@ -19,13 +19,16 @@ FeatureColumns = dict[str, list[features.Column]]
 class Graphs:
     """A disjoint union with its edges as they were given.
 
-    `tables` and `listings` have an entry for each level: "graph", "node" and "edge".
+    `tables` and `listings` have an entry for each level: "graph", "node" and "edge". `unread`
+    lists the other tables of their folder.
     """
 
     name: str
     edges: Edges
     tables: dict[str, Table]
     listings: dict[str, Listing]
+    notes: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
 
     @cached_property
     def packed(self) -> tuple[Dataset, np.ndarray]:
@@ -35,8 +38,9 @@ class Graphs:
             raise ValueError(f"{self.name} has no nodes: give it some.")
         src, dst, rows = undirected(src, dst, int(sizes.sum()))
         nodes = self.listings["node"]
-        ids = [*nodes.ids.values()][-1][np.argsort(nodes.places)]
-        return with_node_ids(Dataset(self.name, "link", "rocauc", src, dst, sizes), ids), rows
+        ids = [*nodes.ids.values()][-1][np.argsort(nodes.places, kind="stable")]
+        data = Dataset(self.name, "link", "rocauc", src, dst, sizes, notes=self.notes)
+        return with_node_ids(data, ids), rows
 
     def given_parts(self, level: str) -> np.ndarray | None:
         """The parts of graphs, nodes or undirected edges. An edge in two is in the later one."""
@@ -62,7 +66,7 @@ class Graphs:
     def feature_names(
         self, data: Dataset, label_names: list[str], chosen: tuple[str, ...] | None
     ) -> dict[str, list[str]]:
-        """The `chosen` columns of nodes and edges, or else all that cannot give a label away."""
+        """The `chosen` columns of nodes and edges, or else all that are no id, label or split."""
         tables = {level: self.tables[level] for level in ("node", "edge")}
         if chosen is None:
             return {level: self._likely_features(data, level, label_names) for level in tables}
@@ -82,23 +86,41 @@ class Graphs:
                 names[level] += [name] * (name not in names[level])
         return names
 
+    def copies_of_labels(self, data: Dataset, level: str, names: list[str]) -> list[str]:
+        """Those of these columns of nodes or edges that give the labels of `data` away."""
+        if data.labels is None or not names:
+            return []
+        if data.task == "graph":
+            owners = self._graph_of_row(level)
+        elif (data.task, level) == ("node", "node"):
+            owners = np.arange(data.num_nodes)
+        elif (data.task, level) == ("pair", "edge"):
+            rows, pairs = self._edge_of_row
+            owners = np.full(len(self.edges.src), -1)
+            owners[rows] = pairs
+        else:
+            return []
+        table = self.tables[level]
+        return [name for name in names if leaks.gives_away(table, name, data.labels, owners)]
+
     def feature_columns(
         self, names: dict[str, list[str]], training: np.ndarray, has_ids: bool
     ) -> FeatureColumns:
-        """How to encode these columns. Numbers are standardised on the `training` graphs."""
-        columns = {}
+        """How to encode these columns. Words and scales are those of the `training` graphs."""
+        columns, is_training = {}, np.zeros(len(self.edges.graph_sizes), bool)
+        is_training[training] = True
         for level, own in names.items():
-            table, rows = self.tables[level], np.isin(self._graph_of_row(level), training)
+            table, rows = self.tables[level], is_training[self._graph_of_row(level)]
             columns[level] = [features.describe(table, name, level, rows, has_ids) for name in own]
         return columns
 
     def with_features(self, data: Dataset, columns: FeatureColumns) -> Dataset:
         notes, is_whole = list(data.notes), data.num_graphs == 1
-        edges = self.tables["edge"].take(self.packed[1])
+        edges = features.encode(self.tables["edge"], columns["edge"], notes, False)
         return replace(
             data,
             node_features=features.encode(self.tables["node"], columns["node"], notes, is_whole),
-            edge_features=features.encode(edges, columns["edge"], notes, False),
+            edge_features=take_rows(edges, self.packed[1]),
             notes=tuple(notes),
             schema=data.schema | {"features": columns},
         )
@@ -112,38 +134,22 @@ class Graphs:
         return rows, np.searchsorted(keys, pair_keys(src[rows], dst[rows], data.num_nodes))
 
     def _graph_of_row(self, level: str) -> np.ndarray:
-        data = self.packed[0]
-        return graphs_of(data, np.arange(data.num_nodes) if level == "node" else self.edges.src)
+        sizes = self.edges.graph_sizes
+        of_nodes = np.repeat(np.arange(len(sizes)), sizes)
+        return of_nodes if level == "node" else of_nodes[self.edges.src]
 
     def _likely_features(self, data: Dataset, level: str, label_names: list[str]) -> list[str]:
-        table, answers = self.tables[level], self._labels_by_row(data, level)
+        table = self.tables[level]
 
         def is_label(name: str) -> bool:
             if data.task == "graph" and name in ("node_labels", "edge_labels"):
                 return False  # the atom and bond types of DGL's TU sets
             if name in label_names:
                 return True
-            is_coordinate = name.lower() == "y" and labels.named_labels(table, lowest_rank=2)
-            return bool(roles.label_rank(name)) and not is_coordinate
+            return bool(roles.label_rank(name)) and not roles.is_coordinate(table, name)
 
         return [
             name
             for name in table.columns
-            if not (is_label(name) or roles.is_for_split(table, name) or roles.is_id(table, name))
-            and (answers is None or not features.gives_away(table, name, answers))
+            if not (is_label(name) or roles.is_id(table, name) or roles.is_for_split(table, name))
         ]
-
-    def _labels_by_row(self, data: Dataset, level: str) -> np.ndarray | None:
-        """The labels that each row of the node or edge table could hold a copy of."""
-        if data.labels is None:
-            return None
-        if data.task == "graph":
-            return data.labels[self._graph_of_row(level)]
-        if data.task == "node":
-            return data.labels if level == "node" else None
-        if level == "node":
-            return None
-        rows, pairs = self._edge_of_row
-        by_row = np.full((len(self.edges.src), data.labels.shape[1]), np.nan, np.float32)
-        by_row[rows] = data.labels[pairs]
-        return by_row

@@ -1,9 +1,9 @@
 """Choosing a table's label columns, and telling classes from numbers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from gnnx.data.dataset import Dataset
 from gnnx.data.own import roles
@@ -27,7 +27,7 @@ class _Column:
     classes: tuple[str, ...] = ()
     is_integer: bool = False
 
-    @property
+    @cached_property
     def distinct(self) -> np.ndarray:
         return np.unique(self.values[~np.isnan(self.values)])
 
@@ -48,6 +48,8 @@ def named_labels(table: Table, lowest_rank: int = 1) -> list[str]:
     """The columns that are called labels or, if there are none, called y, target or class."""
     ranks = {name: roles.label_rank(name) for name in table.columns}
     usable = [name for name in ranks if ranks[name] >= lowest_rank and _may_be_label(table, name)]
+    if not all(roles.is_coordinate(table, name) for name in usable):
+        usable = [name for name in usable if not roles.is_coordinate(table, name)]
     best = max((ranks[name] for name in usable), default=0)
     return [name for name in usable if ranks[name] == best]
 
@@ -59,7 +61,7 @@ def likely_labels(table: Table) -> list[str]:
         for name in table.columns
         if _may_be_label(table, name)
         and not roles.is_numeric_id(table, name)
-        and (table.columns[name].ndim > 1 or len(set(pd.unique(table.words(name))) - {""}) > 1)
+        and _varies(table, name)
     ]
 
 
@@ -85,7 +87,7 @@ def with_labels(
     values = np.stack([column.values for column in columns], axis=1).astype(np.float32)
     missing = np.count_nonzero(np.isnan(values))
     kind += f", with {missing:,} of {values.size:,} missing" if missing else ""
-    note = f"The labels are {listing}, read as {kind}. The settings labels and metric change that."
+    note = f"The labels are {listing}, read as {kind}. Set labels= or metric= to change that."
     targets = [{"name": column.name, "classes": list(column.classes)} for column in columns]
     return replace(
         dataset,
@@ -103,7 +105,15 @@ def listed(names: list[str]) -> str:
 
 
 def _may_be_label(table: Table, name: str) -> bool:
-    return not roles.is_for_split(table, name) and not roles.is_id(table, name)
+    return not roles.is_id(table, name) and not roles.is_for_split(table, name)
+
+
+def _varies(table: Table, name: str) -> bool:
+    column = table.columns[name]
+    if column.dtype == object:
+        return sum(map(bool, table.words(name).distinct)) > 1
+    known = column[column == column]  # NaN is not
+    return column.ndim > 1 or bool((known != known[:1]).any())
 
 
 def _columns(
@@ -119,26 +129,34 @@ def _columns(
             return [_of_words(table, name)]
         raise
     is_integer, values = values.dtype.kind in "iub", values.astype(np.float64)
-    if unused is not None and not (values[~unused] < 0).any() and not (values % 1 > 0).any():
-        values[values < 0] = np.nan  # how DGL and PyG mark nodes without a label
+    if unused is not None and metric != "rmse" and _marks_unlabelled(values, unused):
+        values[values < 0] = np.nan
     if values.shape[1] == 1:
         return [_Column(name, values[:, 0], is_integer=is_integer)]
     return [_Column(f"{name}_{index}", column) for index, column in enumerate(values.T)]
 
 
+def _marks_unlabelled(values: np.ndarray, unused: np.ndarray) -> bool:
+    """DGL and PyG give one negative class to the nodes that have no label and are in no mask."""
+    is_one = len(np.unique(values[values < 0])) == 1
+    return is_one and not (values[~unused] < 0).any() and not (values % 1 > 0).any()
+
+
 def _of_words(table: Table, name: str) -> _Column:
-    cells = table.words(name)
-    classes = sorted(set(cells) - {""}, key=str.casefold)
+    text = table.words(name)
+    classes = sorted(filter(None, text.distinct), key=lambda word: (word.casefold(), word))
     if len(classes) == 2 and [*words(classes[1]), classes[1]][0] in _NEGATIVE:
         classes.reverse()
-    values = pd.Index(classes).get_indexer(cells).astype(np.float64)
-    return _Column(name, np.where(values < 0, np.nan, values), tuple(classes))
+    place = {word: float(index) for index, word in enumerate(classes)}
+    return _Column(name, text.mapped(lambda word: place.get(word, np.nan)), tuple(classes))
 
 
 def _metric_for(columns: list[_Column], table: Table) -> str:
     binary = [column.name for column in columns if column.is_binary]
     if len(binary) == len(columns):
         return "rocauc"
+    for column in columns:
+        _refuse_unknown_mark(column, table)
     if len(columns) > 1:
         if binary or any(column.classes for column in columns):
             raise ValueError(
@@ -152,14 +170,23 @@ def _metric_for(columns: list[_Column], table: Table) -> str:
         return "acc"
     if (distinct % 1).any():
         return "rmse"
-    if np.array_equal(distinct, np.arange(len(distinct)) - 1):
-        raise ValueError(
-            f"{column.name!r} in {table.origin} has -1 beside 0 to {distinct[-1]:g}, which may "
-            "mean unknown: leave unknown labels empty, or set metric to acc or rmse to keep it."
-        )
-    is_run = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
     is_called_so = roles.label_rank(column.name) == 2 or "class" in words(column.name)
     is_few = len(distinct) <= _FEW_CLASSES
     if column.is_integer or is_called_so:
         return "acc" if is_few or len(distinct) * _ROWS_A_CLASS <= count else "rmse"
-    return "acc" if is_run and is_few else "rmse"
+    return "acc" if _counts_up(distinct) and is_few else "rmse"
+
+
+def _counts_up(distinct: np.ndarray) -> bool:
+    return len(distinct) > 1 and distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
+
+
+def _refuse_unknown_mark(column: _Column, table: Table) -> None:
+    """A lone -1 or -999 beside classes may be a class, a number or no label at all."""
+    distinct = column.distinct
+    if _counts_up(distinct[1:]) and distinct[0] < 0:
+        raise ValueError(
+            f"{column.name!r} in {table.origin} has {distinct[0]:g} beside {distinct[1]:g} to "
+            f"{distinct[-1]:g}, which may mean unknown: leave unknown labels empty, or set metric "
+            "to acc or rmse to keep it."
+        )

@@ -9,16 +9,12 @@ import pandas as pd
 
 from gnnx.data.dataset import PARTS, Split, offsets_of, undirected
 from gnnx.data.ogb_package import ogb_module
+from gnnx.data.own.molecule_bytes import ATOM_COLUMNS, BOND_COLUMNS, atoms_and_bonds
 from gnnx.progress import progress_bar
 from gnnx.transforms.cache import Arrays, cached
 
 # Part of the cache key: raise it when the same SMILES would give other arrays.
 _VERSION = 1
-_ATOM_LISTS = (
-    *("atomic_num", "chirality", "degree", "formal_charge", "numH", "number_radical_e"),
-    *("hybridization", "is_aromatic", "is_in_ring"),
-)
-_BOND_LISTS = ("bond_type", "bond_stereo", "is_conjugated")
 
 
 def parse_molecules(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
@@ -32,6 +28,14 @@ def parse_molecules(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
 
     key = (_VERSION, rdkit.__version__, with_scaffolds, "\0".join(smiles).encode())
     return cached("molecules", key, lambda: _parse(smiles, with_scaffolds))
+
+
+def distinct_molecules(smiles: Sequence[str]) -> np.ndarray:
+    """Number readable SMILES so that all spellings of one molecule get one number."""
+    from rdkit import Chem, rdBase
+
+    with rdBase.BlockLogs():
+        return pd.factorize(np.array([Chem.CanonSmiles(text) for text in smiles], object))[0]
 
 
 def scaffold_splits(scaffold: np.ndarray, count: int) -> Iterator[Split]:
@@ -62,22 +66,19 @@ def _parse(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
     options: Any = Chem.SmilesParserParams()
     options.parseName = False  # or "C CO" would be methane, named CO
     sizes, bond_counts = np.zeros((2, len(smiles)), np.int64)
-    atoms, bonds, scaffolds = [np.empty((0, 9), np.int16)], [np.empty((0, 5), np.int32)], []
+    saved, scaffolds = [], []
     with rdBase.BlockLogs(), progress_bar("Reading SMILES") as report:
         for row, text in enumerate(smiles):
             molecule = Chem.MolFromSmiles(text, options) if text.isascii() else None
             if molecule is None or not molecule.GetNumAtoms():
                 continue
             sizes[row], bond_counts[row] = molecule.GetNumAtoms(), molecule.GetNumBonds()
-            own_atoms = map(molecule.GetAtomWithIdx, range(sizes[row]))
-            own_bonds = map(molecule.GetBondWithIdx, range(bond_counts[row]))
-            atoms.append(np.array([*map(_atom, own_atoms)], np.int16))
-            bonds.append(np.array([*map(_bond, own_bonds)], np.int32).reshape(-1, 5))
+            saved.append(molecule.ToBinary(Chem.PropertyPickleOptions.NoProps))
             if with_scaffolds:
                 scaffolds.append(MurckoScaffoldSmiles(mol=molecule, includeChirality=True))
             report(row / len(smiles))
-    all_bonds = np.vstack(bonds)
-    ends = all_bonds[:, :2] + np.repeat(offsets_of(sizes)[:-1], bond_counts)[:, None]
+    atoms, bonds = atoms_and_bonds(saved, sizes[sizes > 0], bond_counts[sizes > 0])
+    ends = bonds[:, :2] + np.repeat(offsets_of(sizes)[:-1], bond_counts)[:, None]
     src, dst, rows = undirected(ends[:, 0], ends[:, 1], int(sizes.sum()))
     enums = {
         "chirality": Chem.ChiralType,
@@ -89,29 +90,10 @@ def _parse(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
         "src": src,
         "dst": dst,
         "graph_sizes": sizes,
-        "atoms": _as_ogb(np.vstack(atoms), _ATOM_LISTS, enums),
-        "bonds": _as_ogb(all_bonds[rows, 2:], _BOND_LISTS, enums),
+        "atoms": _as_ogb(atoms, ATOM_COLUMNS, enums),
+        "bonds": _as_ogb(bonds[rows, 2:], BOND_COLUMNS, enums),
         "scaffold": pd.factorize(np.array(scaffolds, object))[0],
     }
-
-
-def _atom(atom: Any) -> tuple[int, ...]:
-    return (
-        atom.GetAtomicNum(),
-        atom.GetChiralTag(),
-        atom.GetTotalDegree(),
-        atom.GetFormalCharge(),
-        atom.GetTotalNumHs(),
-        atom.GetNumRadicalElectrons(),
-        atom.GetHybridization(),
-        atom.GetIsAromatic(),
-        atom.IsInRing(),
-    )
-
-
-def _bond(bond: Any) -> tuple[int, ...]:
-    ends = bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()
-    return *ends, bond.GetBondType(), bond.GetStereo(), bond.GetIsConjugated()
 
 
 def _as_ogb(raw: np.ndarray, lists: Sequence[str], enums: dict[str, Any]) -> np.ndarray:

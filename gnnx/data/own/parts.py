@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from gnnx.data.dataset import PARTS, Dataset, Pairs, Split
 from gnnx.data.links import edge_pairs, keep_edges
 from gnnx.data.own import roles
 from gnnx.data.own.table import Table
 from gnnx.data.pair_space import non_edges
-from gnnx.data.split_files import PART_NAMES, checked_split
-from gnnx.data.splits import graphs_of, random_split
+from gnnx.data.split_files import PART_NAMES, SPLIT_NOTE, checked_split
+from gnnx.data.splits import SHARES, graphs_of, random_split
 
 UNUSED, TRAIN, VALID, TEST = -1, 0, 1, 2
 _TRUTH = {
@@ -39,19 +38,24 @@ def given_parts(table: Table) -> np.ndarray | None:
 def with_parts(dataset: Dataset, parts: np.ndarray, origin: str) -> Dataset:
     """Split the rows that have a label as `parts` says."""
     assert dataset.labels is not None
-    parts = np.where(np.isnan(dataset.labels).all(axis=1, keepdims=True), UNUSED, parts)
+    known = np.flatnonzero(~np.isnan(dataset.labels).all(axis=1))
     is_classes = dataset.labels.shape[1] == 1 and dataset.metric != "rmse"
-    classes = dataset.labels[:, 0] if is_classes else np.zeros(len(parts))
-    folds = tuple(_completed(column, classes, origin) for column in parts.T)
-    notes = (*dataset.notes, _note(parts[:, 0], origin))
-    return replace(dataset, split=folds[0], folds=folds if len(folds) > 1 else (), notes=notes)
+    classes = dataset.labels[known, 0] if is_classes else np.zeros(len(known))
+    splits, notes = zip(*(_completed(own, classes, origin) for own in parts[known].T), strict=True)
+    folds = tuple({part: known[ids] for part, ids in split.items()} for split in splits)
+    return replace(
+        dataset,
+        split=folds[0],
+        folds=folds if len(folds) > 1 else (),
+        notes=(*dataset.notes, notes[0]),
+    )
 
 
 def with_held_out_edges(dataset: Dataset, parts: np.ndarray, origin: str) -> Dataset:
     """Take the edges that `parts` holds out from the graph, and draw a non-edge for each."""
     if parts.shape[1] > 1:
         raise ValueError(f"{origin} has {parts.shape[1]} folds, but a link task takes one split.")
-    split = _completed(parts[:, 0], np.zeros(len(parts)), origin)
+    split, note = _completed(parts[:, 0], np.zeros(len(parts)), origin)
     edges, others = edge_pairs(dataset), non_edges(dataset)
     held = np.sort(np.concatenate([split["valid"], split["test"]]))  # graph after graph
     counts = np.bincount(graphs_of(dataset, edges[held, 0]), minlength=dataset.num_graphs)
@@ -69,26 +73,33 @@ def with_held_out_edges(dataset: Dataset, parts: np.ndarray, origin: str) -> Dat
     held_out = {
         part: Pairs(edges[split[part]], negative[np.isin(held, split[part])]) for part in PARTS[1:]
     }
-    notes = (*dataset.notes, _note(parts[:, 0], origin))
-    return replace(keep_edges(dataset, keep), held_out=held_out, notes=notes)
+    return replace(keep_edges(dataset, keep), held_out=held_out, notes=(*dataset.notes, note))
 
 
-def _completed(parts: np.ndarray, classes: np.ndarray, origin: str) -> Split:
-    """A part that no row is in gets a tenth of the training rows."""
-    parts, train = parts.copy(), np.flatnonzero(parts == TRAIN)
-    lacking = [part for part in (VALID, TEST) if part not in parts]
-    if lacking and len(train):
-        tenths = random_split(len(train), (0.8, 0.1, 0.1), 0, classes[train])
+def _completed(parts: np.ndarray, classes: np.ndarray, origin: str) -> tuple[Split, str]:
+    """The split and its note. A part that no row is in takes unmarked rows, or training ones."""
+    parts, note = parts.copy(), f"{SPLIT_NOTE} that of {origin}"
+    rest = np.flatnonzero(parts == UNUSED)
+    if len(rest) < len(parts) and TRAIN not in parts:
+        parts[rest] = TRAIN
+        note += ", with its unmarked rows for train"
+    elif len(rest) > 1 and TRAIN in parts and TEST not in parts:
+        takers = [TEST] if VALID in parts else [VALID, TEST]
+        order = np.lexsort((np.random.default_rng(0).random(len(rest)), classes[rest]))
+        parts[rest[order]] = np.resize(takers, len(rest))
+        note += f", with its unmarked rows for {_named(takers)}"
+    train = np.flatnonzero(parts == TRAIN)
+    if len(train) and (lacking := [part for part in (VALID, TEST) if part not in parts]):
+        tenths = random_split(len(train), SHARES, 0, classes[train])
         for part in lacking:
             parts[train[tenths[PARTS[part]]]] = part
+        note += f", with a tenth of its training rows set aside for {_named(lacking)}"
     split = {name: np.flatnonzero(parts == part) for part, name in enumerate(PARTS)}
-    return checked_split(split, len(parts), origin)
+    return checked_split(split, len(parts), origin), f"{note}."
 
 
-def _note(parts: np.ndarray, origin: str) -> str:
-    lacking = " and ".join(PARTS[part] for part in (VALID, TEST) if part not in parts)
-    drawn = f", with a tenth of its training rows set aside for {lacking}" if lacking else ""
-    return f"The split is that of {origin}{drawn}."
+def _named(parts: list[int]) -> str:
+    return " and ".join(PARTS[part] for part in parts)
 
 
 def _from_names(table: Table, name: str) -> np.ndarray:
@@ -128,18 +139,19 @@ def _from_masks(table: Table, names: list[str]) -> np.ndarray:
 
 def _from_folds(table: Table, name: str) -> np.ndarray:
     """Each fold in turn is the test part."""
-    cells = table.words(name)
-    folds = np.unique(cells[cells != ""])
+    text = table.words(name)
+    folds = sorted(filter(None, text.distinct))
     if not 2 <= len(folds) <= _MAX_FOLDS:
         raise ValueError(
             f"{name!r} in {table.origin} names {len(folds)} folds: use 2 to {_MAX_FOLDS}, or "
             "rename the column if it is not a split."
         )
-    return np.where(cells[:, None] == folds, TEST, np.where(cells == "", UNUSED, TRAIN)[:, None])
+    own = text.mapped(lambda word: folds.index(word) if word else -1)[:, None]
+    return np.where(own == np.arange(len(folds)), TEST, np.where(own < 0, UNUSED, TRAIN))
 
 
 def _looked_up(table: Table, name: str, codes: dict[str, int], problem: str) -> np.ndarray:
-    values = pd.Series(table.words(name)).str.lower().map(codes).to_numpy(float)
+    values = table.words(name).mapped(lambda word: codes.get(word.lower(), np.nan))
     if np.isnan(values).any():
         table.refuse(name, np.isnan(values), problem)
     return values.astype(np.int64)

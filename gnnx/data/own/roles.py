@@ -1,7 +1,6 @@
 """What a column is for, by its name and its cells: an id, a part of the split, or a label."""
 
 import numpy as np
-import pandas as pd
 
 from gnnx.data.own.table import Table
 from gnnx.data.split_files import PART_NAMES
@@ -15,6 +14,8 @@ _ID_ENDINGS = {
 }
 # These do so only alone: an octane number and a refractive index are measurements.
 _ID_NAMES = {"index", "no", "nr", "num", "number", "row", "key", "entry", "compound", "molecule"}
+# These end the name of an id if the column has whole numbers that almost all differ.
+_NUMBER_ENDINGS = {"no", "nr", "num", "number", "key", "code"}
 _MASK_WORDS = {"mask", "masks", "is", "in", "set", "split"}
 _FOLD_WORDS = {"fold", "folds", "kfold", "k", "cv", "id"}
 _LABEL_WORDS = {"label", "labels"}
@@ -29,12 +30,22 @@ def is_id(table: Table, name: str) -> bool:
     if not parts or parts[0] == "unnamed" or parts[-1] in _ID_ENDINGS or name.lower() in _ID_NAMES:
         return True
     if table.has_words(name):
-        filled = (column := table.words(name))[column != ""]
-        return len(filled) >= _ROWS_TO_JUDGE and 2 * len(pd.unique(filled)) > len(filled)
+        text = table.words(name)
+        filled = np.count_nonzero(text.mapped(bool))
+        return filled >= _ROWS_TO_JUDGE and 2 * sum(map(bool, text.distinct)) > filled
+    if parts[-1] in _NUMBER_ENDINGS and is_numeric_id(table, name):
+        return True
     column = table.columns[name]
     if column.dtype.kind not in "iuf" or column.ndim > 1 or len(column) < _ROWS_TO_JUDGE:
         return False
-    return label_rank(name) == 0 and bool((np.diff(np.sort(column)) == 1).all())
+    if label_rank(name) or (column[:_ROWS_TO_JUDGE] % 1).any():
+        return False
+    if np.ptp(column) == len(column) - 1 and (np.diff(np.sort(column)) == 1).all():
+        return True
+    # Row numbers from which some rows were dropped. In a file sorted by class, they tell it.
+    in_order = column[np.argsort(table.rows, kind="stable")]
+    is_rising = (in_order[1:] > in_order[:-1]).all() and not (column % 1).any()
+    return table.is_file and bool(is_rising)
 
 
 def is_numeric_id(table: Table, name: str) -> bool:
@@ -48,7 +59,14 @@ def is_numeric_id(table: Table, name: str) -> bool:
     values = values[~np.isnan(values)] if values.shape[1] == 1 else values[:0]
     if len(values) < _ROWS_TO_JUDGE or (values % 1).any():
         return False
-    return len(np.unique(values)) >= 0.9 * len(values)
+    return bool(np.count_nonzero(np.diff(np.sort(values))) + 1 >= 0.9 * len(values))
+
+
+def is_coordinate(table: Table, name: str) -> bool:
+    """Whether this is the y of a file that also has a number called x."""
+    if not table.is_file or name.lower() != "y" or (x := table.find("x")) is None:
+        return False
+    return not table.has_words(name) and not table.has_words(x) and table.numbers(x).shape[1] == 1
 
 
 def label_rank(name: str) -> int:
@@ -81,8 +99,12 @@ def names_parts(table: Table, name: str) -> bool:
         return True
     if not table.has_words(name):
         return False
-    filled = pd.Series((column := table.words(name))[column != ""]).str.lower().map(PART_NAMES)
-    return (filled == "train").any() and filled.notna().mean() > 0.8
+    text = table.words(name)
+    if not any(PART_NAMES.get(word.lower()) == "train" for word in text.distinct):
+        return False
+    return (
+        text.mapped(lambda word: word.lower() in PART_NAMES).sum() > 0.8 * text.mapped(bool).sum()
+    )
 
 
 def is_for_split(table: Table, name: str) -> bool:

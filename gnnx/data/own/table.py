@@ -3,9 +3,10 @@
 import io
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NoReturn, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,21 +17,9 @@ from gnnx_kernels.readers.rows import is_amount, is_number
 from gnnx_kernels.readers.text import excerpt
 
 _MISSING = {
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "<na>",
-    "\\n",
-    "?",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
+    *("", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", "-", "--", "\u2013", "\u2014"),
+    *(error.lower() for error in SPREADSHEET_ERRORS),
 }
-_MISSING |= {error.lower() for error in SPREADSHEET_ERRORS}
 # Among words these could be a class or a category. Among numbers they are not.
 _NO_NUMBER = _MISSING | {"none", "nil", "missing", "unknown", "nd", "n.d.", "n/d", "."}
 # A number, or one with a sign, a unit or a separator that keeps it from being read as one.
@@ -38,9 +27,36 @@ _NUMBER_LIKE = re.compile(r"[<>=~≤≥$€£('\"\s]*[+\u2212-]?\.?\d[\d.,'\s]*(
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?)")
 _ITEM = r"[+-]?\.?\d[\d.eE+-]*"
 _LIST = re.compile(rf"[\[(]\s*{_ITEM}[\s,\])]|{_ITEM}\s*,\s*{_ITEM}|{_ITEM}(\s+{_ITEM}){{2}}")
-_LIST_MARKS = str.maketrans("[](),\n", " " * 6)
+# Cells are joined by NUL, since one may span lines.
+_LIST_MARKS = str.maketrans("[](),\n\0", " " * 6 + "\n")
 _SAMPLE_CELLS = 1000
 _LARGEST = float(np.finfo(np.float32).max)
+
+
+T = TypeVar("T")
+
+
+class Words(NamedTuple):
+    """A column of text as its distinct words, of which "" is the missing one, and each row's."""
+
+    codes: np.ndarray
+    distinct: list[str]
+
+    def mapped(self, meaning: Callable[[str], float]) -> np.ndarray:
+        """For each row, the meaning of its word."""
+        return np.array([meaning(word) for word in self.distinct])[self.codes]
+
+
+def _remembered(read: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
+    """Several rules look at each column, and it is parsed for the first of them only."""
+
+    @wraps(read)
+    def remembering(table: "Table", name: str) -> T:
+        if (read, name) not in table.parsed:
+            table.parsed[read, name] = read(table, name)
+        return table.parsed[read, name]
+
+    return remembering
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,8 @@ class Table:
     origin: str
     columns: dict[str, np.ndarray]
     rows: np.ndarray
+    parsed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    is_file: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,6 +105,7 @@ class Table:
         shown = excerpt(f"{cell:.15g}" if isinstance(cell, float) else cell)
         raise ValueError(f"{self.where(row)}: {shown} in {name!r} {problem}.")
 
+    @_remembered
     def has_words(self, name: str) -> bool:
         """Whether a column holds text that is not meant as numbers."""
         if self.columns[name].dtype != object:
@@ -96,9 +115,16 @@ class Table:
         numeric = sum(bool(_NUMBER_LIKE.fullmatch(cell) or _LIST.match(cell)) for cell in cells)
         return 2 * numeric < len(cells)
 
-    def words(self, name: str) -> np.ndarray:
-        """A column as text, with "" where it is missing. Each word has its commonest spelling."""
-        codes, cells = pd.factorize(self.columns[name].reshape(len(self)), use_na_sentinel=False)
+    def as_written(self, name: str) -> np.ndarray:
+        """A column as its source spells it."""
+        return self.columns[name]
+
+    @_remembered
+    def words(self, name: str) -> Words:
+        """A column as text. Each word has its commonest spelling."""
+        column = self.columns[name]
+        column = self.as_written(name) if column.dtype.kind == "i" else column  # 01 is not 1
+        codes, cells = pd.factorize(column.reshape(len(self)), use_na_sentinel=False)
         text = [f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells]
         usual: dict[str, str] = {}
         for index in np.argsort(-np.bincount(codes), kind="stable"):
@@ -108,8 +134,10 @@ class Table:
             "" if cell.lower() in _MISSING and cell not in meant else usual[word_key(cell)]
             for cell in text
         ]
-        return np.array(text, object)[codes]
+        merged, distinct = pd.factorize(np.array(text, object))
+        return Words(merged[codes], distinct.tolist())
 
+    @_remembered
     def numbers(self, name: str) -> np.ndarray:
         """A column as numbers of shape (rows, width), with NaN where it is missing."""
         values = self.columns[name]
@@ -137,15 +165,16 @@ class Table:
                 "may have a thousands separator: save the column without those, and with decimal "
                 "points, as comma-separated values",
             )
-        if self._are_lists(cells):
+        if self._are_lists(cells[:: len(cells) // _SAMPLE_CELLS + 1]):
             if could_be_numbers(cells):
                 refuse(cells, "could be one number or two: write it as 1.5, or as [1, 5]")
-            items = [cell.translate(_LIST_MARKS) for cell in cells]
+            text = "\0".join(cells).translate(_LIST_MARKS)
             try:
-                values = np.loadtxt(io.StringIO("\n".join(items)), ndmin=2, comments=None)
+                values = np.loadtxt(io.StringIO(text), ndmin=2, comments=None)
             except ValueError:
                 values = np.empty(0)
             if len(values) != len(cells):
+                items = text.split("\n")
                 width = len(items[0].split())
                 refuse(
                     (len(p) != width or not all(map(is_number, p)) for p in map(str.split, items)),
