@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gnnx.ops import plain
 from gnnx.ops.exponential import exp
+from gnnx.ops.lanes import fetch_ahead
 from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.norm import norm_relu_dropout
 from gnnx.ops.propagate import EdgeTerm, table_copies, term_arrays
@@ -150,6 +151,9 @@ def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
     for v in range(start, stop):
         _softmax(edge[indptr[v] : indptr[v + 1]], scores, weight, scratch[chunk], shares)
         for p in range(indptr[v], indptr[v + 1]):
+            fetch_ahead(x, other, p)
+            fetch_ahead(scores, edge, p)
+            fetch_ahead(shares, edge, p)
             u, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             t = rows[e] if len(rows) else e
@@ -176,6 +180,9 @@ def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
     copy = chunk if len(rows) else 0
     for u in range(start, stop):
         for p in range(indptr[u], indptr[u + 1]):
+            fetch_ahead(grad, other, p)
+            fetch_ahead(shares, edge, p)
+            fetch_ahead(grad_scores, edge, p)
             v, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             t = rows[e] if len(rows) else e

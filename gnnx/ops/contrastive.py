@@ -83,7 +83,7 @@ class _ContrastiveLoss(torch.autograd.Function):
     @first_derivatives
     @torch.autocast("cpu", enabled=False)
     @torch.autocast("cuda", enabled=False)
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         y, scales, log_sums = ctx.saved_tensors
         total = _partners(y).mul_(-2)
         blocks, totals = y.tensor_split(ctx.parts), total.tensor_split(ctx.parts)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gnnx.ops import plain
 from gnnx.ops.exponential import exp
+from gnnx.ops.lanes import fetch_ahead
 from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.tensors import array, first_derivatives, gradient, like, matrix, new_rows, widened
 from gnnx.structure import Pattern
@@ -83,6 +84,8 @@ def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
         for j in range(width):
             out[v, j], totals[v, j] = 0, least
         for p in range(indptr[v], indptr[v + 1]):
+            fetch_ahead(x, other, p)
+            fetch_ahead(scores, edge, p)
             u, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             for j in range(width):
@@ -101,6 +104,10 @@ def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
     zero, one = x.dtype.type(0), x.dtype.type(1)
     for u in range(start, stop):
         for p in range(indptr[u], indptr[u + 1]):
+            fetch_ahead(out, other, p)
+            fetch_ahead(grad, other, p)
+            fetch_ahead(scores, edge, p)
+            fetch_ahead(grad_scores, edge, p)
             v, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             total = zero

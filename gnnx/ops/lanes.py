@@ -1,12 +1,26 @@
-"""What P-GNN's loops need of float vectors, besides the kernels' loads, stores and arithmetic."""
+"""What the loops need of vectors and caches, besides the kernels' loads, stores and arithmetic."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from gnnx_kernels.runtime.compiler import intrinsic
+from gnnx_kernels.runtime.compiler import inline, intrinsic
+from gnnx_kernels.runtime.intrinsics import prefetch
 from gnnx_kernels.runtime.simd import LANES
+
+# Rows are fetched this many edges ahead, when there are more values than a core's cache holds.
+LOOKAHEAD = 12
+CACHED_VALUES = 1 << 20
+
+
+@inline
+def fetch_ahead(x: np.ndarray, rows: np.ndarray, p: int) -> None:
+    """In a loop that reads ``x[rows[p]]``, start loading a later row. The CPU cannot guess it."""
+    if x.size > CACHED_VALUES and p + LOOKAHEAD < len(rows):
+        for j in range(0, x.shape[1], LANES):
+            prefetch(x, rows[p + LOOKAHEAD] * x.shape[1] + j)
 
 
 @intrinsic

@@ -16,6 +16,8 @@ from gnnx_kernels.runtime import jit
 from gnnx_kernels.runtime.compiler import u64
 from gnnx_kernels.runtime.simd import LANES, load, splat, store
 
+_BLOCK_ROWS = 64  # of a product, which stay in the cache while all their terms are added
+
 
 def walk_moments(
     structure: Structure, left: Tensor, right: Tensor, steps: int, weight: Tensor | None = None
@@ -118,6 +120,12 @@ def _fill_offsets(offsets: Array, sizes: Array, indptr: Array, other: Array) -> 
 @row_loop
 def _add_product(out: Array, a: Array, b: Array) -> None:
     """``out += a @ b``. BLAS would start threads of its own beside torch's."""
+    for first in range(0, len(out), _BLOCK_ROWS):
+        _add_block(out[first : first + _BLOCK_ROWS], a[first : first + _BLOCK_ROWS], b)
+
+
+@row_loop
+def _add_block(out: Array, a: Array, b: Array) -> None:
     rest = len(b) - len(b) % 4
     for k in range(0, rest, 4):
         for i in range(len(out)):

@@ -9,6 +9,7 @@ from numpy import ndarray as Array
 from torch import Tensor
 
 from gnnx.ops import plain
+from gnnx.ops.lanes import CACHED_VALUES, LOOKAHEAD, fetch_ahead
 from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
 from gnnx.ops.tensors import (
     array,
@@ -26,9 +27,6 @@ from gnnx_kernels.runtime.compiler import inline, u32, u64
 from gnnx_kernels.runtime.intrinsics import prefetch
 from gnnx_kernels.runtime.simd import LANES, load, splat, store
 
-# Rows are fetched this many edges ahead, when there are more values than a core's cache holds.
-_LOOKAHEAD = 12
-_CACHED_VALUES = 1 << 20
 # Below this width, the compiler's own vector loops spend longer starting than adding.
 _NARROW = 64
 
@@ -156,13 +154,11 @@ class _Propagate(torch.autograd.Function):
 
 
 @inline
-def _fetch_ahead(x: Array, other: Array, edge: Array, weight: Array, p: int, count: int) -> None:
-    for ahead in range(p + _LOOKAHEAD, min(p + _LOOKAHEAD + count, len(other))):
-        if len(weight) > _CACHED_VALUES:
-            prefetch(weight, np.int64(edge[ahead]))
-        if x.size > _CACHED_VALUES:
-            for j in range(0, x.shape[1], 16):
-                prefetch(x, other[ahead] * x.shape[1] + j)
+def _fetch_operands(x: Array, other: Array, edge: Array, weight: Array, p: int, count: int) -> None:
+    for slot in range(p, p + count):
+        if len(weight) > CACHED_VALUES and slot + LOOKAHEAD < len(edge):
+            prefetch(weight, np.int64(edge[slot + LOOKAHEAD]))
+        fetch_ahead(x, other, slot)
 
 
 @inline
@@ -184,14 +180,14 @@ def _add_rows(
     out: Array, row: int, x: Array, indptr: Array, other: Array, edge: Array, weight: Array
 ) -> None:
     """Add the row's weighted neighbours, four to each load and store of the sum."""
-    if x.shape[1] < _NARROW and x.shape[1] % LANES == 0 and x.size <= _CACHED_VALUES:
+    if x.shape[1] < _NARROW and x.shape[1] % LANES == 0 and x.size <= CACHED_VALUES:
         _add_narrow_rows(out, row, x, indptr, other, edge, weight)
         return
     w0 = w1 = w2 = w3 = x.dtype.type(1)
     end = indptr[row + 1]
     rest = end - (end - indptr[row]) % 4
     for p in range(indptr[row], rest, 4):
-        _fetch_ahead(x, other, edge, weight, p, 4)
+        _fetch_operands(x, other, edge, weight, p, 4)
         a, b, c, d = other[p], other[p + 1], other[p + 2], other[p + 3]
         if len(weight):
             w0, w1 = weight[edge[p]], weight[edge[p + 1]]
@@ -199,7 +195,7 @@ def _add_rows(
         for j in range(x.shape[1]):
             out[row, j] += w0 * x[a, j] + w1 * x[b, j] + w2 * x[c, j] + w3 * x[d, j]
     for p in range(rest, end):
-        _fetch_ahead(x, other, edge, weight, p, 1)
+        _fetch_operands(x, other, edge, weight, p, 1)
         a = other[p]
         if len(weight):
             w0 = weight[edge[p]]
@@ -229,6 +225,7 @@ def _forward(part: Part, reads: Arrays, writes: Arrays) -> None:
             _add_rows(out, v, x, indptr, other, edge, weight)
             continue
         for p in range(indptr[v], indptr[v + 1]):
+            fetch_ahead(x, other, p)
             u, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             t = rows[e] if len(rows) else e
@@ -263,6 +260,7 @@ def _backward(part: Part, reads: Arrays, writes: Arrays) -> None:
             if not len(grad_weight):
                 continue
         for p in range(indptr[u], indptr[u + 1]):
+            fetch_ahead(grad, other, p)
             v, e = other[p], edge[p]
             w = weight[e] if len(weight) else one
             t = rows[e] if len(rows) else e
