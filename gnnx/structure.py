@@ -244,7 +244,9 @@ def structure_of(graph: dgl.DGLGraph | Structure) -> Structure:
     sizes = graph.batch_num_nodes().cpu().numpy()
     known_sizes, topology, structure = _known.get(graph, (None, None, None))
     if structure is None or topology is not graph._graph or known_sizes != sizes.tobytes():
-        src, dst = (ends.cpu().numpy() for ends in graph.edges())
+        # DGL lists edges only from COO, which a graph that is kept for sampling may forbid.
+        listed = graph if "coo" in graph.formats()["created"] else graph.formats("coo")
+        src, dst = (ends.cpu().numpy() for ends in listed.edges())
         structure = Structure(src, dst, sizes.copy())
         _known[graph] = sizes.tobytes(), graph._graph, structure
     return structure

@@ -43,6 +43,7 @@ class EncodedGraphs:
     ) -> None:
         self.dataset = dataset
         self.device = torch.device(device)
+        self.bare = config.entry.bare  # whether the model does without a DGL graph
         with progress_bar("Encoding", show=show_progress) as report, gk.progress(report):
             self.encodings = node_encodings(dataset, config, cache, dtype)
             self.coefficients = edge_coefficients(dataset, config, cache, dtype)

@@ -87,10 +87,18 @@ class CapturedSteps:
                 self.warm.add(shape)
             return
         if shape not in self.graphs:
-            self.graphs[shape] = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self.graphs[shape], pool=self.pool, stream=self.stream):
-                self._step(batch, shape)  # recorded, and not run
+            self.graphs[shape] = self._captured(batch, shape)
         self.graphs[shape].replay()
+
+    def _captured(self, batch: np.ndarray, shape: Shape) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        try:
+            with torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
+                self._step(batch, shape)  # recorded, and not run
+        except RuntimeError as error:
+            error.add_note("This step could not be made a CUDA graph: set capture=false.")
+            raise
+        return graph
 
     def _step(self, batch: np.ndarray, shape: Shape | None) -> None:
         ids = self.ids[: len(batch)]

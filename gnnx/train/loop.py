@@ -105,7 +105,7 @@ class _Trainer:
         self.config = task.config
         self.seed = seed
         self.checkpoint = checkpoint
-        self.network = task.new_network().to(task.device)
+        self.network = task.new_network().to(task.device).train()
         self.updater = Updater(self.network, self.config)
         self.scored = self.updater.scored
         self.best_weights: dict[str, torch.Tensor] = {}
@@ -159,7 +159,8 @@ class _Trainer:
         # the same batches, and each its own dropout.
         rng = np.random.default_rng([self.seed, course.epoch])
         _seed(int(rng.integers(2**31)) + world.rank(), self.task.device)
-        self.network.train()
+        if not self.network.training:  # on small data, walking the modules shows in an epoch
+            self.network.train()
         first = course.steps
         rates = [rates_of(self.config, step, steps) for step in range(first, first + steps)]
         for loss in self.steps.epoch(

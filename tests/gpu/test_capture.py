@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from gnnx.models import Network
 from gnnx.train import loop
 from tests.gpu.runs import assert_same_fit, molecules, odd_graphs, task_on, use_plain_steps
 
@@ -81,6 +82,13 @@ def test_a_seed_repeats_and_resumes_exactly_with_dropout(gpu, tmp_path):
 def test_a_diverging_run_is_stopped(gpu):
     with pytest.raises(FloatingPointError, match="weights diverged"):
         loop.fit(task_on("cuda", molecules(), model="gin", batch_size=6, lr=1e30, norm="none"), 0)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="it would spoil the card's later captures")
+def test_a_refused_capture_names_the_remedy(gpu, monkeypatch):
+    monkeypatch.setattr(Network, "on_label_scale", lambda self, outputs: outputs.cpu().to(gpu))
+    with pytest.raises(RuntimeError, match="set capture=false"):
+        loop.fit(task_on("cuda", molecules(), model="gin", batch_size=3), 0)
 
 
 def test_a_few_shapes_hold_every_batch(gpu):

@@ -17,11 +17,7 @@ _EVALUATION_GRAPHS = 256
 def predict_graphs(network: BaseNetwork, graphs: EncodedGraphs, ids: np.ndarray) -> Tensor:
     """The outputs for these graphs, a batch at a time."""
     batches = even_batches(ids, _EVALUATION_GRAPHS)
-    return torch.cat([_outputs(network, graphs, batch) for batch in batches])
-
-
-def _outputs(network: BaseNetwork, graphs: EncodedGraphs, batch: np.ndarray) -> Tensor:
-    return network(graphs.batch(batch, bare=network.settings.entry.bare))
+    return torch.cat([network(graphs.batch(batch, graphs.bare)) for batch in batches])
 
 
 class GraphTask(LabelTask):
@@ -38,7 +34,7 @@ class GraphTask(LabelTask):
 
     def losses(self, network: BaseNetwork, rng: np.random.Generator) -> Iterator[Tensor]:
         for batch in map(world.share, self.batches(rng)):
-            yield self.loss(network, _outputs(network, self.graphs, batch), batch)
+            yield self.loss(network, network(self.graphs.batch(batch, self.graphs.bare)), batch)
 
     def training_nodes(self) -> np.ndarray:
         return self.graphs.nodes_of(self.dataset.split["train"])
