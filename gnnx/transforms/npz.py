@@ -68,7 +68,7 @@ class _WriteBehind(io.BufferedWriter):
         self._wait()
         return super().tell()
 
-    def seek(self, *position: int) -> int:  # type: ignore[override]
+    def seek(self, *position: int) -> int:
         self._wait()
         return super().seek(*position)
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CHUNK_ROWS = 1 << 17
-_SCAN_BYTES = 1 << 18
 _SAMPLE_ROWS = 200
 _MAX_FIXED_WIDTH = 48
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -61,30 +60,6 @@ def too_long(line: int, separator: str) -> BadLine:
         "the row has more cells than the header has names; name every column, and put "
         f"quotes around any cell that holds {separator!r}.",
     )
-
-
-def may_pad_numbers(data: bytes, start: int, separator: str) -> bool:
-    """Whether any cell is like 007 or +7, which pandas would confuse with 7."""
-    text = np.frombuffer(data, np.uint8, offset=start)
-    before_cell = np.zeros(256, bool)
-    before_cell[list(b' \t\n"' + separator.encode())] = True
-    has_plus = b"+" in data
-    for first in range(0, len(text), _SCAN_BYTES):
-        block = text[first : first + _SCAN_BYTES + 1]
-        is_digit = block - ord("0") < 10
-        leads = block[:-1] == ord("0")
-        if has_plus:
-            leads |= block[:-1] == ord("+")
-        leads &= is_digit[1:]
-        leads[1:] &= ~is_digit[:-2]
-        at = np.flatnonzero(leads) + first
-        # The text ends with a newline, so index -1 rightly puts one before its start.
-        opens_cell = before_cell[text[at - 1 - (text[at - 1] == ord("-"))]]
-        third = text.take(at + 2, mode="clip")
-        in_date = np.isin(third, list(b"-./:")) & ~before_cell[third]
-        if (opens_cell & ~in_date).any():
-            return True
-    return False
 
 
 @dataclass(frozen=True)
@@ -135,9 +110,6 @@ class Table:
             return positions.reshape(2, -1), b"\0".join(distinct.tolist()).decode().split("\0")
         positions, distinct = pd.factorize(self._columns("object"))
         return positions.reshape(2, -1), distinct.tolist()
-
-    def may_pad_numbers(self) -> bool:
-        return may_pad_numbers(self.data, self.start, self.separator)
 
     def _columns(self, dtype: str) -> np.ndarray:
         """The sources, then the targets."""
