@@ -38,7 +38,9 @@ plugins:
             show_source: false
             show_bases: false
             merge_init_into_class: true
+            inherited_members: true
             separate_signature: true
+            line_length: 90
             filters: ["!^_"]
 
 nav:

@@ -15,7 +15,8 @@ from gnnx.cli import app
 
 _ROOT = Path(__file__).parents[1]
 _PAGES = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
-_MODULE_ROW = re.compile(r"^\| `(gnnx[\w.]*)`", re.MULTILINE)  # in the table of api.md
+# A row of api.md: the module, what it is for, and the names to start with.
+_MODULE_ROW = re.compile(r"^\| `(gnnx[\w.]*)`( \|[^|]*\|([^|]*))", re.MULTILINE)
 
 
 class FencedDoctests(griffe.Extension):
@@ -28,18 +29,27 @@ class FencedDoctests(griffe.Extension):
             obj.docstring.value = re.sub(doctest, fenced, obj.docstring.value, flags=re.DOTALL)
 
 
+class CallSignatures(griffe.Extension):
+    """A layer's docstring is on its class, and a method without one would not be shown."""
+
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        if func.name == "forward" and not func.docstring:
+            func.docstring = griffe.Docstring("Call the module itself with these arguments.")
+
+
 def on_files(files: Files, config: Any) -> Files:
     for page, source in _PAGES.items():
         text = re.sub(r"\[([^\]]*)\]\(([^:)#][^:)]*)\)", _moved_link, (_ROOT / source).read_text())
         files.append(File.generated(config, page, content=text))
-    for module in _MODULE_ROW.findall((_ROOT / "docs/api.md").read_text()):
-        files.append(File.generated(config, f"api/{module}.md", content=_reference(module)))
+    for module, _, first_names in _MODULE_ROW.findall((_ROOT / "docs/api.md").read_text()):
+        text = _reference(module, re.findall(r"\w+", first_names))
+        files.append(File.generated(config, f"api/{module}.md", content=text))
     return files
 
 
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     if page.file.src_uri == "api.md":
-        return _MODULE_ROW.sub(r"| [`\1`](api/\1.md)", markdown)
+        return _MODULE_ROW.sub(r"| [`\1`](api/\1.md)\2", markdown)
     if page.file.src_uri == "cli.md":
         commands = typer.main.get_group(app).commands
         return "\n".join([markdown, *map(_help, commands)])
@@ -51,17 +61,14 @@ def _help(command: str) -> str:
     return f"## gnnx {command}\n\n```text\n{text}```\n"
 
 
-def _reference(module_name: str) -> str:
+def _reference(module_name: str, first_names: list[str]) -> str:
     """A page with the module's docstring, and that of each name that it exports."""
     module = importlib.import_module(module_name)
-    title = f"# {module_name}\n\n::: {module_name}\n    options:\n      show_root_heading: false\n"
-    if not hasattr(module, "__all__"):
-        return title
-    entries = [
-        f"::: {_documented_at(module, name)}\n    options:\n      heading: {name}\n"
-        for name in module.__all__
-    ]
-    return "\n".join([title + "      members: false\n", *entries])
+    # A module without `__all__` shows only the names that the table gives.
+    names = dict.fromkeys([*first_names, *getattr(module, "__all__", [])])
+    options = "{members: false, show_root_heading: false, show_root_toc_entry: false}"
+    entries = [f"::: {_documented_at(module, name)}\n" for name in names if name[0] != "_"]
+    return "\n".join([f"# {module_name}\n\n::: {module_name}\n    options: {options}\n", *entries])
 
 
 def _documented_at(module: Any, name: str) -> str:
