@@ -11,7 +11,6 @@ from scipy import sparse
 
 import gnnx_kernels as gk
 from gnnx.data import Dataset, Features
-from gnnx.data.dataset import offsets_of
 from gnnx.models import Inputs, Problem
 from gnnx.nn.embedding import FeatureSpec
 from gnnx.ops import SparseRows
@@ -47,9 +46,7 @@ class EncodedGraphs:
         with progress_bar("Encoding", show=show_progress) as report, gk.progress(report):
             self.encodings = node_encodings(dataset, config, cache, dtype)
             self.coefficients = edge_coefficients(dataset, config, cache, dtype)
-        self.node_offsets = offsets_of(dataset.graph_sizes)
-        # Lower ends are sorted, and each graph's edges lie together.
-        self.edge_offsets = 2 * np.searchsorted(dataset.src[::2], self.node_offsets)
+        self.node_offsets, self.edge_offsets = dataset.offsets
 
     def problem(self, outputs: int) -> Problem:
         return Problem(

@@ -8,7 +8,6 @@ from scipy import sparse
 
 import gnnx_kernels as gk
 from gnnx.data import Dataset
-from gnnx.data.dataset import offsets_of
 from gnnx.train.graphlets import graphlet_counts
 from gnnx_kernels.csr import row
 from gnnx_kernels.runtime.compiler import jit
@@ -49,8 +48,8 @@ def gram_matrices(
         at_most(MAX_PATH_PAIRS, pairs, "pairs of nodes within graphs")
         at_most(MAX_PATH_LABELS, labels.max(initial=0) + 1, "distinct node labels")
         graph = gk.as_graph((dataset.src, dataset.dst), num_nodes=dataset.num_nodes)
-        entries = _path_counts(*graph.arrays, offsets_of(dataset.graph_sizes), labels)
-        return [({}, _unit_diagonal(_dot_products(*entries.T, dataset.num_graphs)))]
+        graphs, kinds, counts = _path_counts(*graph.arrays, dataset.offsets[0], labels).T
+        return [({}, _unit_diagonal(_dot_products(graphs, kinds, counts, dataset.num_graphs)))]
     owners = np.repeat(np.arange(dataset.num_graphs), dataset.graph_sizes)
     rounds = (
         _dot_products(owners, colours, np.ones(len(owners)), dataset.num_graphs)

@@ -152,8 +152,9 @@ def _as_trained(run: Run, new: NewInput, targets: np.ndarray) -> tuple[Dataset, 
         learned = "a vector for" if has_vectors else "distances to anchors among"
         remedy = "node_vectors=false" if has_vectors else "pool_anchors=true"
         raise ValueError(
-            f"This run learned {learned} the nodes of {run.result['dataset']}, and {dataset.name} "
-            f"has other nodes: give the same ones, or train with --set {remedy}."
+            f"This {problem.task} run learned {learned} the nodes of {run.result['dataset']}, and "
+            f"{dataset.name}, read as a graph, has other nodes: give the same ones, or train with "
+            f"--set {remedy}."
         )
     return dataset, targets
 

@@ -62,9 +62,9 @@ def evaluate(
                 )
             else:
                 each = train(task, winner, seed, fold)
-            if each.network is not None:
-                each = replace(each, test=score(task, each.network, "test"))
-                each.network.cpu()  # as it would be read from the run's folder
+            if (network := each.network) is not None:
+                each = replace(each, test=score(task, network, "test"))
+                network.cpu()  # as it would be read from the run's folder
             yield task, replace(each, fold=fold, chosen=choices[winner] | each.chosen)
 
 

@@ -11,7 +11,6 @@ from torch.nn.parallel import DistributedDataParallel
 
 from gnnx import store, world
 from gnnx.data import Dataset, Edges
-from gnnx.data.dataset import offsets_of
 from gnnx.files import PathLike
 from gnnx.models import BaseNetwork
 
@@ -67,9 +66,8 @@ def in_shards(
     if ranks == 1 or dataset.num_graphs < ranks:
         return compute(Edges(dataset.src, dataset.dst, dataset.graph_sizes))
     first, last = (dataset.num_graphs * each // ranks for each in (rank, rank + 1))
-    nodes = offsets_of(dataset.graph_sizes)[[first, last]]
-    edges = slice(*2 * np.searchsorted(dataset.src[::2], nodes))
-    src, dst = (ends[edges] - int(nodes[0]) for ends in (dataset.src, dataset.dst))
+    nodes, edges = (offsets[[first, last]] for offsets in dataset.offsets)
+    src, dst = (ends[slice(*edges)] - int(nodes[0]) for ends in (dataset.src, dataset.dst))
     shards = world.gathered(compute(Edges(src, dst, dataset.graph_sizes[first:last])))
     return {key: _stacked([shard[key] for shard in shards]) for key in shards[0]}
 

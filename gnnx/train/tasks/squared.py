@@ -10,7 +10,7 @@ from gnnx import ops
 from gnnx.models import BaseNetwork
 from gnnx.models.network import DotHead
 from gnnx.nn import MLP
-from gnnx.structure import Pattern, tensor_on
+from gnnx.structure import Pattern, structure_of, tensor_on
 from gnnx.train.tasks.link import LinkTask
 from gnnx.train.tasks.targets import inputs_around, nodes_around
 
@@ -44,7 +44,7 @@ class SquaredLinkTask(LinkTask):
             inputs, edges = inputs_around(graphs, edges)
             x, head = linear_form(network, network(inputs))
             weights = torch.from_numpy(self.weights[nodes]).to(x)
-            sizes = inputs.graph.batch_num_nodes()
+            sizes = torch.tensor(structure_of(inputs.graph).graph_sizes)
             squares = sum_of_squares(x, head, weights, sizes, self.config.dropout)
             mass = float(self.edge_mass[nodes].sum())
             yield squares / mass - 2 * mean_score(x, head, weights, edges) + 1

@@ -68,7 +68,7 @@ def inputs_around(graphs: EncodedGraphs, targets: np.ndarray) -> tuple[Inputs, n
     if len(used) == dataset.num_graphs:
         return graphs.whole, targets
     moved_by = graphs.node_offsets[used] - offsets_of(dataset.graph_sizes[used])[:-1]
-    return graphs.batch(used), (targets.T - moved_by[own]).T.copy()
+    return graphs.batch(used, graphs.bare), (targets.T - moved_by[own]).T.copy()
 
 
 def nodes_around(graphs: EncodedGraphs, targets: np.ndarray) -> np.ndarray | slice:
