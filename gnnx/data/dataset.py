@@ -114,11 +114,12 @@ class Dataset:
 
     def __post_init__(self) -> None:
         lower, upper = self.src[::2], self.dst[::2]
+        keys = lower.astype(np.int64) * self.num_nodes + upper
         if not (
             np.array_equal(lower, self.dst[1::2])
             and np.array_equal(upper, self.src[1::2])
             and (lower < upper).all()
-            and (np.diff(pair_keys(lower, upper, self.num_nodes)) > 0).all()
+            and (keys[1:] > keys[:-1]).all()
         ):
             raise ValueError(
                 f"The edges of {self.name} are not packed: make them with gnnx.data.undirected."

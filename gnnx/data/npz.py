@@ -1,5 +1,6 @@
 """One labelled graph as CSR arrays in an ``.npz`` file, as the attack papers publish them."""
 
+import re
 import zipfile
 import zlib
 from contextlib import suppress
@@ -27,6 +28,7 @@ URLS = {
     "citeseer-npz": f"{_NETTACK}/citeseer.npz",
 }
 _SHARES = (0.1, 0.1, 0.8)
+_KNOWN_KEY = re.compile(r"labels|class_names|(adj|attr)_(matrix\.?)?(data|indices|indptr|shape)?")
 
 
 def by_name(name: str) -> "NpzFile":
@@ -58,6 +60,7 @@ class NpzFile(Source):
                 adjacency, features = _matrix(archive, "adj"), _matrix(archive, "attr")
                 labels = archive.get("labels")
                 class_names = _class_names(archive)
+                unread = [key for key in archive if not _KNOWN_KEY.fullmatch(key)]
         except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
             raise damaged(self.path, f"cannot be read as plain arrays ({error})") from None
         if adjacency is None or labels is None:
@@ -65,7 +68,7 @@ class NpzFile(Source):
         count = adjacency.shape[0]
         if adjacency.shape[1] != count or (features is not None and features.shape[0] != count):
             raise damaged(self.path, "has matrices that do not agree on the number of nodes")
-        is_whole = labels.dtype.kind == "f" and not (labels % 1 > 0).any()
+        is_whole = labels.dtype.kind == "f" and _are_whole(labels[~np.isnan(labels)])
         if labels.shape not in ((count,), (count, 1)) or not (
             is_whole or labels.dtype.kind in "iubU"
         ):
@@ -90,8 +93,14 @@ class NpzFile(Source):
             labels=ids,
             classes=tuple(map(str, classes)),
         )
-        note = f"{SPLIT_NOTE} 10/10/80 at random, with each class in proportion."
-        return replace(resplit(data, _SHARES, seed=0), notes=(note,))
+        notes = [f"{SPLIT_NOTE} 10/10/80 at random, with each class in proportion."]
+        if unread and self.name not in URLS:
+            notes.append(f"Not read: {', '.join(unread)}. Features go in attr_matrix.")
+        return replace(resplit(data, _SHARES, seed=0), notes=tuple(notes))
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(np.isfinite(values).all() and (values == values.round()).all())
 
 
 def _has_class(labels: np.ndarray) -> np.ndarray:

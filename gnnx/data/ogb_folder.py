@@ -19,7 +19,7 @@ from gnnx.data.dataset import (
 )
 from gnnx.data.ogb_package import OgbEntry, molecular_sizes, ogb_entries
 from gnnx.data.pickles import load_saved_arrays
-from gnnx.data.source import NewInput, Schema, Source
+from gnnx.data.source import NewInput, Options, Schema, Source, with_options
 from gnnx.data.tables import as_ids, cached_files, damaged, find_table, read_table
 from gnnx.transforms.cache import Arrays
 
@@ -54,6 +54,12 @@ class OgbFolder(Source):
         return Edges.among(cached_files("structure", self._structure_files(), self._read_structure))
 
     def dataset(self) -> Dataset:
+        return self._dataset(None)
+
+    def read(self, options: Options) -> Dataset:
+        return with_options(self._dataset(options.metric), options)
+
+    def _dataset(self, metric: str | None) -> Dataset:
         files = self._structure_files() | self._feature_files()
         if self.task != "link":
             files["labels"] = self._table(f"raw/{self.task}-label")
@@ -65,7 +71,7 @@ class OgbFolder(Source):
                 f"{self.path} has no raw/node-feat.csv.gz, so models see its structure alone "
                 "and scores do not compare with published ones."
             )
-        return Dataset(
+        data = Dataset(
             name=self.entry.name if self.entry else self.path.resolve().name,
             task=self.task,
             metric=self.entry.metric if self.entry else _metric_for(arrays.get("labels")),
@@ -81,6 +87,12 @@ class OgbFolder(Source):
             },
             notes=tuple(notes),
         )
+        labels = data.labels
+        if self.entry or data.metric != "rmse" or labels is None:
+            return data
+        if labels.shape[1] > 1 or (labels % 1 > 0).any():
+            return data
+        return _with_whole_labels(data, labels, metric, files["labels"])
 
     def new_input(self, schema: Schema) -> NewInput:
         files = self._structure_files() | self._feature_files()
@@ -213,6 +225,17 @@ def _metric_for(labels: np.ndarray | None) -> str:
     values = np.unique(known)
     is_classes = labels.shape[1] == 1 and np.array_equal(values, np.arange(len(values)))
     return "acc" if is_classes else "rmse"
+
+
+def _with_whole_labels(
+    data: Dataset, labels: np.ndarray, metric: str | None, path: Path
+) -> Dataset:
+    """Labels such as -1 and 1, or 1 to 5, do not count from 0 and may be classes all the same."""
+    from gnnx.data.own.labels import with_labels  # pandas is slow to import
+    from gnnx.data.own.table import Table
+
+    table = Table(str(path), {"task": labels}, np.arange(len(labels)))
+    return with_labels(data, table, ["task"], metric, None)
 
 
 def _counts(path: Path, rows: int | None = None) -> np.ndarray:

@@ -40,6 +40,9 @@ def email() -> Dataset:
     """email-Eu-core, cut into the connected groups of six departments, labelled by department."""
     paths = [_email_file("email", ""), _email_file("email_labels", "-department-labels")]
     edges, members = (read_table(path, columns=2) for path in paths)
+    for path, table in zip(paths, (edges, members), strict=True):
+        if not len(table):
+            raise damaged(path, "is empty")
     members, count = members[np.argsort(members[:, 0])], len(members)
     if not np.array_equal(members[:, 0], np.arange(count)):
         raise damaged(paths[1], "does not list each of the nodes 0, 1, 2, ... once")

@@ -75,16 +75,7 @@ class Source(ABC):
         return None
 
     def read(self, options: Options) -> Dataset:
-        data = self.dataset()
-        if options.labels or options.features is not None:
-            raise ValueError(
-                f"{data.name} has no named columns to choose from: leave out labels and features."
-            )
-        if options.metric and options.metric != data.metric:
-            if data.labels is None:
-                raise ValueError(f"{data.name} has no labels to score: leave metric out.")
-            data = replace(data, metric=options.metric)
-        return with_split_file(data, options.split_file) if options.split_file else data
+        return with_options(self.dataset(), options)
 
     def new_input(self, schema: Schema) -> NewInput:
         """Read the graphs as those that gave `schema` were read. Labels need not be there."""
@@ -109,6 +100,19 @@ class Made(Source):
 
     def dataset(self) -> Dataset:
         return self.make()
+
+
+def with_options(data: Dataset, options: Options) -> Dataset:
+    """Apply the options to a data set that has no named columns."""
+    if options.labels or options.features is not None:
+        raise ValueError(
+            f"{data.name} has no named columns to choose from: leave out labels and features."
+        )
+    if options.metric and options.metric != data.metric:
+        if data.labels is None:
+            raise ValueError(f"{data.name} has no labels to score: leave metric out.")
+        data = replace(data, metric=options.metric)
+    return with_split_file(data, options.split_file) if options.split_file else data
 
 
 def with_node_ids(data: Dataset, ids: np.ndarray) -> Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from gnnx.data import load_dataset, load_structure
+from gnnx.data import as_dataset, load_dataset, load_structure
 from tests.data import folders
 
 
@@ -50,6 +50,18 @@ def test_missing_labels_keep_their_rows(tmp_path, tasks):
 )
 def test_a_folder_of_any_name_gets_its_metric_from_its_labels(tmp_path, labels, metric):
     assert load_dataset(folders.write_molecules(tmp_path / "mine", labels=labels)).metric == metric
+
+
+def test_classes_that_do_not_count_from_0_are_classes_unless_the_metric_says_no(tmp_path):
+    data = load_dataset(folders.write_molecules(tmp_path / "a", labels=np.arange(48) % 2 * 2 - 1))
+    assert (data.metric, data.classes, data.labels[:2, 0].tolist()) == (
+        "rocauc",
+        ("-1", "1"),
+        [0, 1],
+    )
+    folder = folders.write_molecules(tmp_path / "b", labels=np.arange(48) % 3 + 1)
+    assert load_dataset(folder).classes == ("1", "2", "3")
+    assert as_dataset(folder, metric="rmse").labels[:3, 0].tolist() == [1, 2, 3]
 
 
 def test_files_as_spreadsheets_save_them(tmp_path):

@@ -140,6 +140,7 @@ def test_npz_nodes_without_a_class_are_in_no_part(tmp_path, unknown):
     labels = np.where(np.arange(90) < 60, np.arange(90) % 3, unknown)
     data = load_dataset(tables.write_npz(tmp_path / "x.npz", labels=labels))
     assert data.classes == ("0", "1", "2")
+    assert data.notes[-1].startswith("Not read: idx_to_node.")
     assert sorted(np.concatenate([*data.split.values()])) == list(range(60))
 
 

@@ -33,7 +33,7 @@ def gives_away(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) 
         if not len(rows) or not _may_tell(own, answers):
             continue
         own, answers = values[rows].astype(np.float32), label[owners[rows]]
-        if _tells(own, answers, np.count_nonzero(is_known)):
+        if _tells(own, answers, int(is_known.sum())):
             return True
         if _others(answers) >= _ENOUGH:
             copies |= (own == answers[:, None]).all(axis=0)
@@ -91,7 +91,7 @@ def _in_step(column: np.ndarray, label: np.ndarray) -> bool:
 
 def _in_ranges(column: np.ndarray, label: np.ndarray) -> bool:
     """Whether there are a few classes, and each has one range of the column to itself."""
-    changes = np.count_nonzero(np.diff(label[np.argsort(column)]))
+    changes = int(np.count_nonzero(np.diff(label[np.argsort(column)])))
     return changes < _MAX_CLASSES and changes == len(np.unique(label)) - 1
 
 

@@ -40,8 +40,8 @@ def atoms_and_bonds(
     data = np.frombuffer(b"".join([*saved, bytes(_SLACK)]), np.uint8)
     starts, is_plain = offsets_of(np.array([*map(len, saved)])), np.zeros(len(saved), bool)
     _decode_all(data, starts, first_atoms, first_bonds, atoms, bonds, is_plain)
-    for index in np.flatnonzero(~is_plain):
-        molecule = Chem.Mol(saved[index])
+    for index in np.flatnonzero(~is_plain).tolist():
+        molecule = Chem.Mol(saved[index])  # type: ignore[call-overload]
         atoms[first_atoms[index] : first_atoms[index + 1]] = [*map(_atom, molecule.GetAtoms())]
         if bond_counts[index]:
             bonds[first_bonds[index] : first_bonds[index + 1]] = [*map(_bond, molecule.GetBonds())]

@@ -200,7 +200,7 @@ def _check_pyg(graph: Any) -> None:
 
 def _checked_ends(ends: np.ndarray) -> np.ndarray:
     if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
-        raise ValueError("edge_index is not 2 x E integers in every graph: make it so.")
+        raise ValueError("edge_index is not a tensor of 2 x E integers in every graph: make it so.")
     return ends
 
 
@@ -253,7 +253,7 @@ def _joined(parts: list[Packed]) -> Packed:
         )
         for key in dict.fromkeys(chain.from_iterable(part.fields for part in parts))
     }
-    sizes, counts, ends = (np.hstack([part[index] for part in parts]) for index in range(3))
+    sizes, counts, ends = map(np.hstack, zip(*(part[:3] for part in parts), strict=True))
     return Packed(sizes, counts, ends, fields)
 
 

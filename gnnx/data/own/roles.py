@@ -31,7 +31,7 @@ def is_id(table: Table, name: str) -> bool:
         return True
     if table.has_words(name):
         text = table.words(name)
-        filled = np.count_nonzero(text.mapped(bool))
+        filled = int(text.mapped(bool).sum())
         return filled >= _ROWS_TO_JUDGE and 2 * sum(map(bool, text.distinct)) > filled
     if parts[-1] in _NUMBER_ENDINGS and is_numeric_id(table, name):
         return True
