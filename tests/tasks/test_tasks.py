@@ -101,7 +101,9 @@ def test_an_epoch_trains_on_each_target_once_and_predictions_keep_their_order(
     targets = task.dataset.pairs if task_name == "pair" else np.arange(data.num_nodes)[:, None]
     assert len(list(task.losses(spy, np.random.default_rng(0)))) == task.steps_per_epoch
     assert sorted(np.vstack(spy.targets_seen).tolist()) == sorted(targets[ids].tolist())
-    assert max(inputs.graph.batch_size for inputs in spy.inputs) == min(batch_size, num_graphs)
+    assert max(len(structure_of(inputs.graph).graph_sizes) for inputs in spy.inputs) == min(
+        batch_size, num_graphs
+    )
     ids = np.random.default_rng(0).permutation(ids)
     assert task.predict(spy, ids)[:, 0].tolist() == targets[ids].sum(axis=1).tolist()
 
@@ -133,7 +135,8 @@ def test_link_steps_set_each_training_edge_against_a_non_edge_of_its_graph(
         seen += map(tuple, positive.tolist())
         assert not pair_set(negative) & edges
         assert sorted(owner[positive].tolist()) == sorted(owner[negative].tolist())
-        ends = inputs.node_features[torch.stack(inputs.graph.edges(), dim=1), 0].long()
+        shown = structure_of(inputs.graph).edges
+        ends = inputs.node_features[np.stack([shown.src, shown.dst], axis=1), 0].long()
         assert pair_set(positive) & pair_set(ends) == (
             set() if target_folds else pair_set(positive)
         )
