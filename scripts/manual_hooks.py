@@ -29,6 +29,20 @@ class FencedDoctests(griffe.Extension):
             obj.docstring.value = re.sub(doctest, fenced, obj.docstring.value, flags=re.DOTALL)
 
 
+class SharedParameters(griffe.Extension):
+    """Parameters that share a description would all be shown with the first one's default."""
+
+    def on_function_instance(self, *, func: griffe.Function, **_: Any) -> None:
+        def one_each(entry: re.Match[str]) -> str:
+            names = entry[1].split(", ")
+            is_parameter = all(name in func.parameters for name in names)
+            return "\n".join(name + entry[2] for name in names) if is_parameter else entry[0]
+
+        if func.docstring:
+            shared = r"^(\w+(?:, \w+)+)((?: : .*)?(?:\n    .*)*)$"
+            func.docstring.value = re.sub(shared, one_each, func.docstring.value, flags=re.M)
+
+
 class CallSignatures(griffe.Extension):
     """A layer's docstring is on its class, and a method without one would not be shown."""
 

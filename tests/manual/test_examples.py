@@ -71,10 +71,10 @@ def run_command(words):
 def check_names(words):
     """What can be known of a command without running it."""
     match words:
-        case ["gnnx", name, *rest] if name != "--help":
-            options = COMMANDS.commands[name].params
+        case ["gnnx", name, *_]:
+            options = (COMMANDS if name.startswith("-") else COMMANDS.commands[name]).params
             known = {flag for each in options for flag in (*each.opts, *each.secondary_opts)}
-            assert {word for word in rest if word.startswith("--")} <= known | {"--help"}, words
+            assert {word for word in words if word.startswith("--")} <= known | {"--help"}, words
         case ["make", target, *_]:
             assert f"\n{target}:" in (pages.ROOT / "Makefile").read_text(), words
         case ["python", "-m", module, *_]:
@@ -106,6 +106,7 @@ def test_the_examples_run(page, scratch):
 @pytest.mark.parametrize(
     "line",
     [
+        "gnnx --versions",
         "gnnx train --data cora",
         "gnnx train --set depth=2",
         "gnnx train no-such-recipe",
