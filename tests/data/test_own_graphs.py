@@ -139,7 +139,10 @@ def test_the_labels_in_another_form_are_never_features(tmp_path):
     data = read(tmp_path, nodes.assign(label=price, **forms), edges)
     assert feature_names(data) == ["feat", "age", "city"]
     forms = {"score": kind + rng.random(90), "shade": nodes["label"] + np.resize(["ish", "y"], 90)}
-    forms |= {"account_no": rng.permutation(900)[:90], "old": np.cumsum(NODES % 3 + 1)}
+    data = read(tmp_path, nodes.assign(**forms), edges)
+    assert feature_names(data) == ["feat", "age", "city", "score", "shade"]  # they may be causes
+    assert "follow wholly from 'score', 'shade'" in data.notes[-1]
+    forms = {"account_no": rng.permutation(900)[:90], "old": np.cumsum(NODES % 3 + 1)}
     hints = {"noisy": kind + 3 * rng.random(90), "flag": (kind == 0) & (NODES % 2 == 0)}
     data = read(tmp_path, nodes.assign(**forms, **hints), edges)
     assert feature_names(data) == ["feat", "age", "city", "noisy", "flag"]

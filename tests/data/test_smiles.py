@@ -10,7 +10,6 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from gnnx.data import as_dataset, load_dataset, load_structure
 from gnnx.data.catalog import find_source
 from gnnx.data.ogb_package import ogb_module
-from gnnx.data.own import molecule_bytes
 from gnnx.precompute import precompute
 from tests.data import tables
 
@@ -25,12 +24,7 @@ def bare(**columns):
     return tables.molecules().drop(columns="activity").assign(**columns)
 
 
-@pytest.mark.parametrize("is_known_format", [True, False])
-def test_features_are_those_of_ogb(tmp_path, monkeypatch, is_known_format):
-    asked, ask = [], Chem.Mol
-    monkeypatch.setattr(Chem, "Mol", lambda saved: asked.append(saved) or ask(saved))
-    if not is_known_format:
-        monkeypatch.setattr(molecule_bytes, "_decode_all", lambda *arrays: None)
+def test_features_are_those_of_ogb(tmp_path):
     frame = tables.molecules()
     odd = ["C", "[Na+].[Cl-]", "F/C=C\\[C@@H](N)C#N", "[Fe+6]", "*C[CH2]", "FS(F)(F)(F)(F)F"]
     odd += ["[2H]O[13CH3]", "[H][H]", "N->[Pt@SP1](Cl)(Cl)<-N", "C12C3C4C1C5C2C3C45", "[O-][N+]#C"]
@@ -43,7 +37,6 @@ def test_features_are_those_of_ogb(tmp_path, monkeypatch, is_known_format):
             u, v = len(atoms) + bond.GetBeginAtomIdx(), len(atoms) + bond.GetEndAtomIdx()
             bonds[u, v] = bonds[v, u] = ogb.bond_to_feature_vector(bond)
         atoms += map(ogb.atom_to_feature_vector, molecule.GetAtoms())
-    assert len(asked) == (3 if is_known_format else 80)  # the dummy, the map and the large ring
     assert data.node_features.values.tolist() == atoms
     ends = zip(data.src.tolist(), data.dst.tolist(), strict=True)
     assert dict(zip(ends, data.edge_features.values.tolist(), strict=True)) == bonds

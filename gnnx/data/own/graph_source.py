@@ -1,6 +1,7 @@
 """From graphs with named columns to a data set: its task, its labels and its split."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from gnnx.data.dataset import Dataset, Edges, TaskName
 from gnnx.data.links import edge_pairs
 from gnnx.data.own import labels, parts, roles
 from gnnx.data.own.graphs import Graphs
+from gnnx.data.own.leaks import Leak
 from gnnx.data.source import NewInput, Options, OwnSource, Schema
 from gnnx.data.split_files import SPLIT_NOTE, with_split_file
 from gnnx.data.splits import SHARES, graphs_of_labels, resplit
@@ -49,11 +51,18 @@ class GraphsSource(OwnSource):
             data = _for_links(graphs, options)
             training = np.arange(data.num_graphs)
         names = graphs.feature_names(data, label_names, options.features)
-        copies = []
+        leaks: dict[Leak | None, list[str]] = defaultdict(list)
         for own in names if options.features is None else ():
-            copies += (found := graphs.copies_of_labels(data, own, names[own]))
-            names[own] = [name for name in names[own] if name not in found]
-        notes = _column_notes(graphs, level, label_names, names, copies)
+            for name, leak in graphs.leaks_among(data, own, names[own]).items():
+                leaks[leak].append(name)
+                if leak is Leak.COPY:
+                    names[own].remove(name)
+        notes = [*_column_notes(graphs, level, label_names, names, leaks[Leak.COPY])]
+        if leaks[Leak.POSSIBLE]:
+            notes.append(
+                f"The labels follow wholly from {labels.listed(leaks[Leak.POSSIBLE])}. If they "
+                "were made from that, it gives them away: name the other columns in features."
+            )
         columns = graphs.feature_columns(names, training, has_ids=level == "graph")
         data = graphs.with_features(replace(data, notes=(*data.notes, *notes)), columns)
         if not level and (given := graphs.given_parts("edge")) is not None:

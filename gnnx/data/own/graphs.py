@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from gnnx.data.dataset import Dataset, Edges, pair_keys, undirected
-from gnnx.data.own import features, leaks, parts, roles
+from gnnx.data.own import features, parts, roles
+from gnnx.data.own.leaks import Leak, leak_of
 from gnnx.data.own.table import Table
 from gnnx.data.source import Listing, with_node_ids
 from gnnx.data.splits import take_rows
@@ -86,10 +87,10 @@ class Graphs:
                 names[level] += [name] * (name not in names[level])
         return names
 
-    def copies_of_labels(self, data: Dataset, level: str, names: list[str]) -> list[str]:
-        """Those of these columns of nodes or edges that give the labels of `data` away."""
+    def leaks_among(self, data: Dataset, level: str, names: list[str]) -> dict[str, Leak | None]:
+        """How each of these columns of nodes or edges may give the labels of `data` away."""
         if data.labels is None or not names:
-            return []
+            return {}
         if data.task == "graph":
             owners = self._graph_of_row(level)
         elif (data.task, level) == ("node", "node"):
@@ -99,9 +100,8 @@ class Graphs:
             owners = np.full(len(self.edges.src), -1)
             owners[rows] = pairs
         else:
-            return []
-        table = self.tables[level]
-        return [name for name in names if leaks.gives_away(table, name, data.labels, owners)]
+            return {}
+        return {name: leak_of(self.tables[level], name, data.labels, owners) for name in names}
 
     def feature_columns(
         self, names: dict[str, list[str]], training: np.ndarray, has_ids: bool

@@ -1,5 +1,7 @@
 """Finding the columns that are the labels again, under another name or in another form."""
 
+from enum import Enum, auto
+
 import numpy as np
 
 from gnnx.data.own.table import Table
@@ -12,8 +14,15 @@ _MAX_CLASSES = 20
 _ENOUGH = 5
 
 
-def gives_away(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) -> bool:
-    """Whether a column alone tells some label, in every row that has both.
+class Leak(Enum):
+    COPY = auto()
+    """The column follows from a label, as its code, its bands or the same in other units do."""
+    POSSIBLE = auto()
+    """A label follows from the column, which may as well be the very thing to be learned."""
+
+
+def leak_of(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) -> Leak | None:
+    """How a column alone is tied to some label, in every row that has both.
 
     `owners` has the row of `labels` that each row of the table belongs to, or -1. A vector that
     has the label among other numbers is refused, as it can be neither used nor left out.
@@ -24,7 +33,7 @@ def gives_away(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) 
     else:
         values = table.numbers(name)
     is_usable = (owners >= 0) & ~np.isnan(values[:, 0])
-    copies = np.zeros(values.shape[1], bool)
+    copies, found = np.zeros(values.shape[1], bool), None
     for label in labels.T:
         is_known = ~np.isnan(label)
         rows = np.flatnonzero(is_usable & is_known[owners])
@@ -33,8 +42,8 @@ def gives_away(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) 
         if not len(rows) or not _may_tell(own, answers):
             continue
         own, answers = values[rows].astype(np.float32), label[owners[rows]]
-        if _tells(own, answers, int(is_known.sum())):
-            return True
+        if (found := _tells(own, answers, int(is_known.sum())) or found) is Leak.COPY:
+            return found
         if _others(answers) >= _ENOUGH:
             copies |= (own == answers[:, None]).all(axis=0)
     if copies.any() and not copies.all():
@@ -42,7 +51,7 @@ def gives_away(table: Table, name: str, labels: np.ndarray, owners: np.ndarray) 
             f"Number {copies.argmax()} (from 0) of {name!r} in {table.origin} is the label again: "
             f"remove it, or set features={name} to use it all the same."
         )
-    return bool(copies.any())
+    return Leak.COPY if copies.any() else found
 
 
 def _may_tell(values: np.ndarray, label: np.ndarray) -> bool:
@@ -55,27 +64,25 @@ def _may_tell(values: np.ndarray, label: np.ndarray) -> bool:
     return _in_step(column, label) or _in_ranges(column, label)
 
 
-def _tells(values: np.ndarray, label: np.ndarray, count: int) -> bool:
+def _tells(values: np.ndarray, label: np.ndarray, count: int) -> Leak | None:
     """`count` is the number of labels, which is below that of rows if graphs have the labels."""
     classes = len(np.unique(label))
     if classes < 2:
-        return False
+        return None
     if np.array_equal(values, label[:, None]):
-        return True
+        return Leak.COPY
     if 2 * classes <= count and _follows(values, label):  # one value for each class
         first = np.unique(label, return_index=True)[1]
         if len(np.unique(values[first], axis=0)) == classes:
-            return True
+            return Leak.COPY
     if values.shape[1] > 1 or min(_others(values), _others(label)) < _ENOUGH:
-        return False
+        return None
     column = values[:, 0]
-    if not _follows(label, column):
-        return classes > _MAX_CLASSES and _in_step(column, label)  # a number, cut into ranges
-    return (
-        _in_step(column, label)  # the same number in other units
-        or (_ENOUGH * classes <= count and _in_ranges(column, label))  # the classes' own score
-        or _ENOUGH * len(np.unique(column)) <= count  # finer classes
-    )
+    if classes > _MAX_CLASSES and _in_step(column, label):  # a number in other units, or its bands
+        return Leak.COPY
+    is_score = _ENOUGH * classes <= count and _in_ranges(column, label)
+    is_subclass = _ENOUGH * len(np.unique(column)) <= count
+    return Leak.POSSIBLE if (is_score or is_subclass) and _follows(label, column) else None
 
 
 def _follows(values: np.ndarray, key: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """SMILES to graphs with OGB's atom and bond features, and their split by scaffold."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,12 +10,29 @@ import pandas as pd
 
 from gnnx.data.dataset import PARTS, Split, offsets_of, undirected
 from gnnx.data.ogb_package import ogb_module
-from gnnx.data.own.molecule_bytes import ATOM_COLUMNS, BOND_COLUMNS, atoms_and_bonds
 from gnnx.progress import progress_bar
 from gnnx.transforms.cache import Arrays, cached
 
 # Part of the cache key: raise it when the same SMILES would give other arrays.
 _VERSION = 1
+# OGB's name for each column, and the method of RDKit's atom or bond that gives it.
+_ATOM_COLUMNS = {
+    "atomic_num": "GetAtomicNum",
+    "chirality": "GetChiralTag",
+    "degree": "GetTotalDegree",
+    "formal_charge": "GetFormalCharge",
+    "numH": "GetTotalNumHs",
+    "number_radical_e": "GetNumRadicalElectrons",
+    "hybridization": "GetHybridization",
+    "is_aromatic": "GetIsAromatic",
+    "is_in_ring": "IsInRing",
+}
+_BOND_COLUMNS = {
+    "bond_type": "GetBondType",
+    "bond_stereo": "GetStereo",
+    "is_conjugated": "GetIsConjugated",
+}
+_BOND_ENDS = ("GetBeginAtomIdx", "GetEndAtomIdx")
 
 
 def parse_molecules(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
@@ -66,18 +84,24 @@ def _parse(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
     options: Any = Chem.SmilesParserParams()
     options.parseName = False  # or "C CO" would be methane, named CO
     sizes, bond_counts = np.zeros((2, len(smiles)), np.int64)
-    saved, scaffolds = [], []
+    scaffolds = []
+    of_atoms = {getattr(Chem.Atom, name): array("i") for name in _ATOM_COLUMNS.values()}
+    of_bonds = {
+        getattr(Chem.Bond, name): array("i") for name in (*_BOND_ENDS, *_BOND_COLUMNS.values())
+    }
     with rdBase.BlockLogs(), progress_bar("Reading SMILES") as report:
         for row, text in enumerate(smiles):
             molecule = Chem.MolFromSmiles(text, options) if text.isascii() else None
             if molecule is None or not molecule.GetNumAtoms():
                 continue
             sizes[row], bond_counts[row] = molecule.GetNumAtoms(), molecule.GetNumBonds()
-            saved.append(molecule.ToBinary(Chem.PropertyPickleOptions.NoProps))
+            # RDKit has no call for a whole column, and its GetAtoms loops in Python.
+            _extend(of_atoms, map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
+            _extend(of_bonds, map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())))
             if with_scaffolds:
                 scaffolds.append(MurckoScaffoldSmiles(mol=molecule, includeChirality=True))
             report(row / len(smiles))
-    atoms, bonds = atoms_and_bonds(saved, sizes[sizes > 0], bond_counts[sizes > 0])
+    atoms, bonds = (np.array([*each.values()], np.int32).T for each in (of_atoms, of_bonds))
     ends = bonds[:, :2] + np.repeat(offsets_of(sizes)[:-1], bond_counts)[:, None]
     src, dst, rows = undirected(ends[:, 0], ends[:, 1], int(sizes.sum()))
     enums = {
@@ -90,13 +114,19 @@ def _parse(smiles: Sequence[str], with_scaffolds: bool) -> Arrays:
         "src": src,
         "dst": dst,
         "graph_sizes": sizes,
-        "atoms": _as_ogb(atoms, ATOM_COLUMNS, enums),
-        "bonds": _as_ogb(bonds[rows, 2:], BOND_COLUMNS, enums),
+        "atoms": _as_ogb(atoms, _ATOM_COLUMNS, enums),
+        "bonds": _as_ogb(bonds[rows, 2:], _BOND_COLUMNS, enums),
         "scaffold": pd.factorize(np.array(scaffolds, object))[0],
     }
 
 
-def _as_ogb(raw: np.ndarray, lists: Sequence[str], enums: dict[str, Any]) -> np.ndarray:
+def _extend(columns: dict[Callable[[Any], int], array], items: Iterable[Any]) -> None:
+    items = list(items)
+    for method, column in columns.items():
+        column.extend(map(method, items))
+
+
+def _as_ogb(raw: np.ndarray, lists: Iterable[str], enums: dict[str, Any]) -> np.ndarray:
     """Each value's place in OGB's list for its column, or the last place if it is not there."""
     features = ogb_module("utils/features.py")
     ids = np.empty(raw.shape, np.uint8)
