@@ -20,10 +20,10 @@ def _colour(row: Record) -> str:
 
 def _bars(axes: Any, rows: list[Record]) -> None:
     ratios = np.array([row["speedup"]["ratio"] for row in rows])
-    labels = [f"{row['job']}, {row['graph']}" for row in rows]
+    labels = [f"{JOBS[row['job']].title}: {row['graph']}" for row in rows]
     bars = axes.barh(labels, ratios - 1, left=1, color=[_colour(row) for row in rows])
     notes = [f"{report.ratio(row['speedup'])} {row['speedup']['peer']}" for row in rows]
-    axes.bar_label(bars, notes, padding=4, fontsize=8)
+    axes.bar_label(bars, notes, padding=4, fontsize=10)
     axes.set_xlim(min(1, ratios.min() / 30 if ratios.min() < 1 else 1), 30 * max(1, ratios.max()))
 
 
@@ -43,7 +43,7 @@ def _speedups(axes: Any, rows: list[Record]) -> None:
         (_bars if len(rows) <= 30 else _dots)(axes, rows)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.invert_yaxis()
-    axes.set_xlabel("Speed-up over the fastest peer that does the same job (red: a missed target)")
+    axes.set_xlabel("Speed-up over the fastest peer (red: short of our own target)")
 
 
 def _growth(axes: Any, records: list[Record], key: str, label: str) -> None:

@@ -73,7 +73,8 @@ def precompute(
 
     Returns
     -------
-    The shape of each array of results that was written.
+    dict
+        The shape of each array of results that was written.
     """
     kernel = known_name(kernel, _KERNELS, "kernel")
     encoding_type, defaults = _KERNELS[kernel]

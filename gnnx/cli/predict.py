@@ -15,7 +15,7 @@ def predict(
     data: Annotated[
         Text,
         Argument(
-            metavar="[INPUT]",
+            metavar="INPUT",
             help="What --dataset takes, with or without labels. For a link or pair run, also a "
             "table with the columns src_id and dst_id. Default: the run's own data set.",
         ),

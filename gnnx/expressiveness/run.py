@@ -49,7 +49,7 @@ def expressiveness(
     show_progress: bool = True,
     **settings: Any,
 ) -> Measurement:
-    """Do what ``gnnx expressiveness`` does: count the pairs of graphs that a model tells apart.
+    """Count the pairs of graphs that a model tells apart, as ``gnnx expressiveness`` does.
 
     Parameters
     ----------

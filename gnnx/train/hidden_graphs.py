@@ -16,7 +16,7 @@ _MAX_DRAWN = 256
 
 
 def draw_hidden_graphs(run: Run | PathLike, out: PathLike, network: int = 0) -> np.ndarray:
-    """Do what ``gnnx draw`` does.
+    """Draw or export the hidden graphs of an RWNN run, as ``gnnx draw`` does.
 
     Parameters
     ----------

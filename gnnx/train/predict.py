@@ -50,7 +50,7 @@ def predict(
     device: str = "cpu",
     show_progress: bool = True,
 ) -> "pd.DataFrame":
-    """Do what ``gnnx predict`` does: give a row of predictions for each row of the input.
+    """Apply a run to graphs, nodes or pairs, as ``gnnx predict`` does.
 
     Parameters
     ----------
@@ -70,7 +70,8 @@ def predict(
 
     Returns
     -------
-    The ids of each row, in the input's order, and its predictions. See docs/own-data.md.
+    pandas.DataFrame
+        The ids of each row, in the input's order, and its predictions. See docs/own-data.md.
     """
     from gnnx.train import predictions  # needs pandas, which training does not
 

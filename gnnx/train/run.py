@@ -64,7 +64,7 @@ def train(
     show_progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Do what ``gnnx train`` does.
+    """Train a model, select it on validation data and write the run, as ``gnnx train`` does.
 
     Parameters
     ----------
@@ -81,6 +81,11 @@ def train(
         Any field of `Config`. These override the recipe, and that the defaults for the data set.
         `dataset` is whatever `gnnx.data.as_dataset` takes. `model` is a name, or your own: a layer
         to be stacked, a `WholeModel`, or a module whose weights every seed starts from.
+
+    Returns
+    -------
+    Run
+        Its scores are in ``result``, and its best networks in ``networks``.
     """
     with world.joined(), own_folder(out, resume) as folder:
         show = show_progress and not world.rank()
@@ -119,9 +124,9 @@ def execute(
 
     with store.claim(out, config, f"{dataset.name}-{config.title}", resume, writes) as folder:
         if show_progress:
-            console.print(f"{dataset}. Training {config.title} for its {config.task} task.")
+            console.print(f"{dataset}. Model: {config.title}. Task: {config.task}.")
             if unused := [key for key in config.unused() if key in settings]:
-                console.print(f"Note: this model and its encodings have no {', '.join(unused)}.")
+                console.print(f"Note: with this model, setting {', '.join(unused)} does nothing.")
         checkpoints = _checkpoints_of(folder, dataset, checksum)
         make = partial(procedure.make_task, dataset)
         fits, notes, baselines = [], [], {}

@@ -58,7 +58,7 @@ def sweep(
     show_progress: bool = True,
     **settings: Any,
 ) -> Sweep:
-    """Do what ``gnnx sweep`` does: `train` for each combination of the values in `grid`.
+    """`train` with each combination of the values in `grid`, as ``gnnx sweep`` does.
 
     Each run has a folder in `out`. A finished one is not run again, and a broken one goes on.
     One that diverges is reported, and the rest still run. With several splits, such as folds, the

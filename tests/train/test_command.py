@@ -111,7 +111,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(gnnx_train, arguments, messa
 
 def test_a_setting_of_another_model_is_pointed_out(gnnx_train):
     _, _, err = gnnx_train("--model gcn --epochs 1 --set heads=2 --set width=4")
-    assert "have no heads." in err
+    assert "setting heads does nothing" in err
 
 
 @pytest.mark.parametrize("kind", ["", "Models"])

@@ -52,7 +52,7 @@ def attack(
     show_progress: bool = True,
     **settings: Any,
 ) -> AttackRun:
-    """Do what ``gnnx attack`` does.
+    """Attack a node classifier, one target at a time, as ``gnnx attack`` does.
 
     Parameters
     ----------

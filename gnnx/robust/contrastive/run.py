@@ -29,7 +29,7 @@ def pretrain(
     show_progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Do what ``gnnx pretrain`` does: train an encoder without labels, then probe it.
+    """Train an encoder without labels, then probe it, as ``gnnx pretrain`` does.
 
     The arguments are those of `gnnx.train.train`, and `settings` are fields of `PretrainConfig`.
     Each of the run's networks is a `ContrastiveNetwork`.
