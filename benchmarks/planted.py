@@ -7,7 +7,6 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.command import RUNS, Runs
 from benchmarks.tables import markdown_table
 from gnnx.data import Dataset, load_dataset
-from gnnx.data.dataset import offsets_of
 from gnnx.data.planted import MOTIFS
 from gnnx.scores import shown
 from gnnx.train import draw_hidden_graphs, train
@@ -16,7 +15,7 @@ from gnnx.train import draw_hidden_graphs, train
 def accuracy_from_counts(data: Dataset) -> float:
     """The test accuracy of a random forest that sees each graph's node and edge counts alone."""
     assert data.labels is not None
-    edges = np.diff(np.searchsorted(data.src[::2], offsets_of(data.graph_sizes)))
+    edges = np.diff(data.offsets[1]) // 2
     counts, classes = np.stack([data.graph_sizes, edges], axis=1), data.labels[:, 0]
     known, unseen = data.split["train"], data.split["test"]
     forest = RandomForestClassifier(random_state=0).fit(counts[known], classes[known])

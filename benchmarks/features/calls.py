@@ -64,6 +64,11 @@ def one_by_one(function: Run, sample: Sample) -> Call:
     return lambda: [function(graph) for graph in graphs]
 
 
+def index(one_at_a_time: bool, sample: Sample) -> Call:
+    data, ids = sample.data, np.random.default_rng(0).permutation(sample.data.num_graphs)
+    return lambda: [data[each] for each in ids.tolist()] if one_at_a_time else data[ids]
+
+
 def precompute(name: str, options: Settings, run: Run, sample: Sample) -> Call:
     source = files.scipy_matrix(sample) if sample.data.num_graphs == 1 else files.ogb(sample)
     return partial(run, source, kernel=name, out=sample.new_folder() / "out.npz", **options)

@@ -60,9 +60,9 @@ class Sample:
             labels=self.classes.astype(np.float32)[:, None],
             split=random_split(count, (0.6, 0.2, 0.2), seed=0),
         )
-        self.starts = np.concatenate([[0], np.cumsum(sizes)])
+        self.starts, edge_starts = self.data.offsets
         self.graph_of = np.repeat(np.arange(len(sizes)), sizes)
-        self.edge_counts = np.bincount(self.graph_of[src], minlength=len(sizes))
+        self.edge_counts = np.diff(edge_starts)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

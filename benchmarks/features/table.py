@@ -141,7 +141,8 @@ def _readers() -> Iterator[Feature]:
 
     for objects in ("pair", "edge_index", "matrix", "dgl_graph", "pyg_graph"):
         yield reads(gk.as_graph, HUBS, objects)
-    yield reads(gk.as_graph, HUBS, "networkx", share=0.2)
+    for run in (gk.as_graph, as_dataset):
+        yield reads(run, HUBS, "networkx", share=0.2)
     for file in (files.scipy_matrix, files.matrix_market, files.dimacs):
         yield reads(gk.read_graph, HUBS, file)
     yield reads(gk.read_graph, MANY, files.graph6, share=0.1)
@@ -154,6 +155,8 @@ def _readers() -> Iterator[Feature]:
         yield reads(as_dataset, MANY, file)
     for many in (files.smiles, "dgl_list", "pyg_list"):
         yield reads(as_dataset, MANY, many, share=0.2)
+    yield Feature("cut a batch", "data[ids]", MANY, partial(calls.index, False))
+    yield Feature("cut each graph", "data[i]", MANY, partial(calls.index, True), share=0.1)
     for varied in ("columns", "labels", "classes"):
         yield reads(as_dataset, HUBS, files.tables, varies=varied)
 

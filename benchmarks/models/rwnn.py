@@ -68,7 +68,7 @@ class Epochs(Job):
             (data.src.astype(np.int64), data.dst.astype(np.int64)), num_nodes=data.num_nodes
         )
         union.set_batch_num_nodes(torch.as_tensor(data.graph_sizes, dtype=torch.int64))
-        union.set_batch_num_edges(torch.from_numpy(np.diff(self.task.graphs.edge_offsets)))
+        union.set_batch_num_edges(torch.from_numpy(np.diff(data.offsets[1])))
         if data.node_features:
             ids = torch.from_numpy(data.node_features.values[:, 0]).long()
             union.ndata["x"] = functional.one_hot(ids).float()

@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from benchmarks.models.job import with_values
 from gnnx.data import Dataset
-from gnnx.data.dataset import offsets_of
 from gnnx.dgl_compat import dgl
 
 Molecule = tuple[Tensor, Tensor, Tensor, Tensor]  # edge index, atoms, bonds, label
@@ -118,8 +117,7 @@ class PygGCN(nn.Module):
 def molecules(data: Dataset, graphs: np.ndarray) -> Iterator[Molecule]:
     """These graphs one by one, as both libraries hold them."""
     assert data.node_features and data.edge_features and data.labels is not None
-    nodes = offsets_of(data.graph_sizes)
-    edges = 2 * np.searchsorted(data.src[::2], nodes)
+    nodes, edges = data.offsets
     for graph in graphs:
         own = slice(edges[graph], edges[graph + 1])
         ids = (
