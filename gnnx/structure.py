@@ -184,18 +184,18 @@ class Structure:
         Refuses a graph in which an edge has no reverse.
         """
         src, dst = self.edges.src.astype(np.int64), self.edges.dst.astype(np.int64)
-        keys, group, repeats = np.unique(
-            src * self.num_nodes + dst, return_inverse=True, return_counts=True
-        )
-        one_way = np.flatnonzero(~np.isin(dst * self.num_nodes + src, keys))
-        if len(one_way):
+        own, reverse = src * self.num_nodes + dst, dst * self.num_nodes + src
+        keys = np.sort(own)
+        if np.array_equal(keys, np.sort(reverse)) and np.diff(keys).all() and (src != dst).all():
+            return None
+        keys, group, repeats = np.unique(own, return_inverse=True, return_counts=True)
+        if len(one_way := np.flatnonzero(~np.isin(reverse, keys))):
             raise ValueError(
                 f"This layer needs both directions of each edge, but {src[one_way[0]]} -> "
                 f"{dst[one_way[0]]} has no reverse ({len(one_way)} of {len(src)} edges have none). "
                 "Add them with dgl.to_bidirected(graph)."
             )
-        shares = (src != dst) / repeats[group]
-        return None if (shares == 1).all() else shares
+        return (src != dst) / repeats[group]
 
     def degrees_like(self, x: Tensor) -> Tensor:
         """`in_degree`, in the type and on the device of `x`."""

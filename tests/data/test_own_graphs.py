@@ -346,7 +346,7 @@ def test_networkx_graphs_keep_their_names_and_attributes():
     data = as_dataset(graph, labels="club")
     clubs = [data.classes[int(label)] for label in data.labels[:, 0]]
     assert dict(zip(data.node_ids, clubs, strict=True)) == nx.get_node_attributes(graph, "club")
-    assert nx.utils.edges_equal(data.node_ids[data.src].reshape(-1, 2).tolist(), graph.edges)
+    assert nx.utils.edges_equal(map(tuple, data.node_ids[data.src].reshape(-1, 2)), graph.edges)
     assert data.node_features.values[:3, 0].tolist() == [-1, 1, 0]
     assert as_dataset(gk.as_graph(graph)).num_edges == 78
     rings = [nx.cycle_graph(3 + index % 2) for index in range(20)]
