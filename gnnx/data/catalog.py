@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -128,7 +127,6 @@ def find_source(data: Any) -> Source:
         return _by_name_or_path(data)
     if isinstance(data, Graph):
         data = edge_file.dataset_of_graph(data, "graph")
-        data = replace(data, schema=data.schema | {"in_python": True})
     return Made(lambda: data) if isinstance(data, Dataset) else own.in_python(data)
 
 

@@ -1,6 +1,7 @@
 """How the defaults, a recipe and the user's settings become the one `Config` of a run."""
 
 import os
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
@@ -87,8 +88,11 @@ def _with_data(chosen: dict[str, Any], kind: type[C]) -> tuple[C, Dataset]:
     given = parse(chosen | {"dataset": "in memory"} if in_memory else chosen, kind)
     world.device(given.device)  # a missing GPU is refused before any work
     dataset = dataset_of(given, source if in_memory else None)
-    found = {"dataset": dataset.name if in_memory else given.dataset}
-    if not in_memory and not _is_named_set(given.dataset):
+    found = {}
+    if in_memory:  # marked, so that `predict` never reads a stored set of the same name for it
+        dataset = replace(dataset, schema=dataset.schema | {"in_python": True})
+        found["dataset"] = dataset.name
+    elif not _is_named_set(given.dataset):
         found["dataset"] = _whole_path(given.dataset)
     if given.split_file:
         found["split_file"] = _whole_path(given.split_file)

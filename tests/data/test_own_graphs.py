@@ -340,6 +340,14 @@ def test_the_data_set_classes_of_both_libraries(tmp_path, monkeypatch):
     assert (data.name, [*map(len, data.split.values())]) == ("graph", [4, 15, 15])
 
 
+def test_networkx_nodes_numbered_from_zero_keep_their_numbers_and_edges_their_weights():
+    graph = nx.Graph([(2, 0, {"weight": 0.0}), (1, 2, {"weight": 1.0})])
+    nx.set_node_attributes(graph, {0: [0.0, 5], 1: [1.0, 5], 2: [2.0, 5]}, "feat")
+    data = as_dataset(graph)
+    assert data.node_features.values[:, 0].tolist() == [0, 1, 2]
+    assert (data.src[::2].tolist(), data.edge_features.values[::2, 0].tolist()) == ([0, 1], [0, 1])
+
+
 def test_networkx_graphs_keep_their_names_and_attributes():
     graph = nx.relabel_nodes(nx.karate_club_graph(), lambda node: f"m{33 - node}")
     nx.set_node_attributes(graph, {"m33": 20.5, "m32": 30.5}, "age")

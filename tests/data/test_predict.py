@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from gnnx.cli import app
 from gnnx.data import as_dataset, load_dataset
+from gnnx.data.generated import rings
 from gnnx.data.links import as_link_dataset
 from gnnx.train import predict, train
 from tests.data import folders, tables
@@ -160,6 +161,13 @@ def test_graphs_from_python():
 def test_with_no_input_a_run_predicts_for_its_own_data(tmp_path):
     run = fit(tables.write(tmp_path / "train.csv", tables.molecules()), epochs=1)
     pd.testing.assert_frame_equal(predict(run.folder), predict(run, "train.csv"))
+
+
+def test_graphs_from_python_are_not_mistaken_for_the_stored_set_of_their_name():
+    run = fit(rings(60), epochs=1)
+    assert len(predict(run)) == 60
+    with pytest.raises(ValueError, match="pass them again"):
+        predict(run.folder)
 
 
 def test_a_table_that_only_speaks_of_probabilities_is_not_overwritten(tmp_path):

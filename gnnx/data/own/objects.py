@@ -1,17 +1,17 @@
 """Graphs and data sets in Python, with their fields as columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gnnx.data.dataset import PARTS, Dataset, Edges, offsets_of, ranges
+from gnnx.data.dataset import PARTS, Edges, offsets_of, ranges
 from gnnx.data.own import roles
 from gnnx.data.own.graph_source import GraphsSource
 from gnnx.data.own.graphs import Graphs
 from gnnx.data.own.packing import LOOSE, NODE_NAMES, Field, Packed, pack
 from gnnx.data.own.table import Table
-from gnnx.data.source import Listing, Options
+from gnnx.data.source import Listing
 from gnnx.data.split_files import PART_NAMES, checked_split
 
 
@@ -20,11 +20,6 @@ class Objects(GraphsSource):
     """A graph, a batch, a data set or list of graphs or (graph, label), or such things by part."""
 
     content: Any
-
-    def read(self, options: Options) -> Dataset:
-        """The schema says that the name is not one to load the graphs by."""
-        data = super().read(options)
-        return replace(data, schema=data.schema | {"in_python": True})
 
     def load(self) -> Graphs:
         packed = pack(self.content)

@@ -205,16 +205,20 @@ def _checked_ends(ends: np.ndarray) -> np.ndarray:
 
 
 def _from_networkx(graph: Any) -> Packed:
-    place = {node: index for index, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    ends = np.array([(place[u], place[v]) for u, v, _ in edges], np.int64).reshape(-1, 2).T
-    sizes, counts = np.array([len(place)]), np.array([len(edges)])
-    are_numbers = all(isinstance(node, int | np.integer) for node in place)
-    names = np.array([*place] if are_numbers else [*map(str, place)])
+    from gnnx_kernels.inputs import edge_list  # which loads Numba
+
+    edges = edge_list(graph, directed=False)
+    nodes = range(len(graph)) if edges.node_ids is None else edges.node_ids.tolist()
+    ends = np.stack([edges.src, edges.dst], dtype=np.int64)
+    sizes, counts = np.array([len(nodes)]), np.array([len(edges.src)])
+    are_numbers = all(isinstance(node, int | np.integer) for node in nodes)
+    names = np.array(nodes if are_numbers else [*map(str, nodes)])
+    # Listing the edges takes longer than all the rest, so it is done only if they hold something.
+    of_edges = chain.from_iterable(row.values() for _, row in graph.adjacency())
     fields = {("node", NODE_NAMES): Field(names[:, None], sizes)}
     for level, rows, contents in (
-        ("node", sizes, [*graph.nodes.values()]),
-        ("edge", counts, [content for _, _, content in edges]),
+        ("node", sizes, [*map(graph.nodes.__getitem__, nodes)]),
+        ("edge", counts, [edge[2] for edge in graph.edges(data=True)] if any(of_edges) else []),
         ("graph", np.ones(1, np.int64), [graph.graph]),
     ):
         for key, values in _by_key(contents).items():
