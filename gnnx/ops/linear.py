@@ -113,7 +113,7 @@ def _map_rows(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         return _product(_padded(x), weight, bias).resize_((rows, width))
     out = new_rows(x, rows, width)
     for block, target in zip(x.split(_BLOCK_ROWS), out.split(_BLOCK_ROWS), strict=True):
-        target.copy_(_product(_padded(block), weight, bias))
+        target.copy_(_product(_padded(block), weight, bias)[: len(block)])
     return out
 
 

@@ -353,7 +353,7 @@ def test_safe_under_threads_and_after_a_fork(threads):
 def test_a_product_of_very_many_rows_is_made_in_blocks(monkeypatch):
     monkeypatch.setattr(sys.modules["gnnx.ops.linear"], "_FRESH_BYTES", 0)
     torch.manual_seed(0)
-    x, weight, bias = leaf(8 * 4096 + 5, 20), leaf(30, 20), leaf(30)
+    x, weight, bias = leaf(8 * 4096 + 1001, 20), leaf(30, 20), leaf(30)
     plain = functional.linear(x, weight, bias)
     assert_same(ops.linear(x, weight, bias), plain, [x, weight, bias], tolerance=2e-3)
 
