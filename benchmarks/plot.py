@@ -24,7 +24,7 @@ def _bars(axes: Any, rows: list[Record]) -> None:
     bars = axes.barh(labels, ratios - 1, left=1, color=[_colour(row) for row in rows])
     notes = [f"{report.ratio(row['speedup'])} {row['speedup']['peer']}" for row in rows]
     axes.bar_label(bars, notes, padding=4, fontsize=10)
-    axes.set_xlim(min(1, ratios.min() / 30 if ratios.min() < 1 else 1), 30 * max(1, ratios.max()))
+    axes.set_xlim(min(1, ratios.min() / 30 if ratios.min() < 1 else 1), 60 * max(1, ratios.max()))
 
 
 def _dots(axes: Any, rows: list[Record]) -> None:

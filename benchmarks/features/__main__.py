@@ -25,14 +25,14 @@ from gnnx.transforms.cache import uncached
 TINY_EDGES = 1500
 _REPEAT_SECONDS = 0.03
 # A call runs at least thrice or twice, if it is quicker than these.
-_THRICE_SECONDS, _TWICE_SECONDS = 0.2, 2.0
+_THRICE_SECONDS = 2.0
 
 
 def timed(call: Call, clock: Clock) -> Record:
     """The least seconds of a few runs, and the peak memory of the first that did not compile."""
     measurement, _ = time_once("", call, clock)
     runs = measurement.runs
-    if min(runs) < _TWICE_SECONDS:  # the first touch of fresh memory can cost more than the work
+    if min(runs) < _THRICE_SECONDS:  # fresh memory can cost more than the work, for two runs
         add_runs(runs, call, runs[0] + _REPEAT_SECONDS, slow=_THRICE_SECONDS, clock=clock)
     return {"seconds": min(runs), "peak_bytes": measurement.peak_bytes}
 
