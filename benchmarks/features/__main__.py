@@ -24,7 +24,7 @@ from gnnx.transforms.cache import uncached
 
 TINY_EDGES = 1500
 _REPEAT_SECONDS = 0.03
-# A call runs at least thrice or twice, if it is quicker than these.
+# A call runs at least thrice, if it is quicker than this.
 _THRICE_SECONDS = 2.0
 
 
