@@ -48,6 +48,7 @@ class OgbFolder(Source):
     def __init__(self, path: Path, entry: OgbEntry | None) -> None:
         self.path = path
         self.entry = entry
+        self.name = entry.name if entry else path.resolve().name
         self.task = entry.task if entry else self._task_of_files()
 
     def structure(self) -> Edges:
@@ -72,7 +73,7 @@ class OgbFolder(Source):
                 "and scores do not compare with published ones."
             )
         data = Dataset(
-            name=self.entry.name if self.entry else self.path.resolve().name,
+            name=self.name,
             task=self.task,
             metric=self.entry.metric if self.entry else _metric_for(arrays.get("labels")),
             **Edges.among(arrays)._asdict(),
@@ -99,7 +100,7 @@ class OgbFolder(Source):
         arrays = cached_files(f"{self.task} input", files, self._read_dataset)
         edges = Edges.among(arrays)
         features = _features(arrays, "node-feat"), _features(arrays, "edge-feat")
-        return NewInput.numbered(Dataset(self.path.name, self.task, "rocauc", *edges, *features))
+        return NewInput.numbered(Dataset(self.name, self.task, "rocauc", *edges, *features))
 
     def _task_of_files(self) -> TaskName:
         if self._find("raw/graph-label"):

@@ -81,7 +81,7 @@ def predict(
     run = run if isinstance(run, Run) else load_run(run, model=model)
     if not run.networks:
         raise ValueError(f"A {run.config.model} run keeps no model to apply: train a network.")
-    new, listing = _read(run, _own_data(run) if data is None else data, graph)
+    new, listing = _read(run, data, graph)
     if not len(listing.places):
         raise ValueError("The input has no rows to predict for: give it some.")
     dataset, targets = _as_trained(run, new, listing.places)
@@ -111,14 +111,12 @@ def _own_data(run: Run) -> Any:
 def _read(run: Run, data: Any, graph: Any) -> tuple[NewInput, Listing]:
     """The graphs, and the rows to predict for."""
     problem, schema = run.networks[0].problem, run.result["schema"]
-    has_pairs = problem.of_pairs and lists_pairs(data)
+    has_pairs = problem.of_pairs and data is not None and lists_pairs(data)
     if graph is not None and not has_pairs:
         raise ValueError("A graph is given beside a table of pairs, for a link or pair run only.")
-    if has_pairs and graph is None:
-        graph = _own_data(run)
-    new = read_like(
-        graph if has_pairs else data, schema, problem.node_features, problem.edge_features
-    )
+    source = graph if has_pairs else data
+    source = _own_data(run) if source is None else source
+    new = read_like(source, schema, problem.node_features, problem.edge_features)
     if has_pairs:
         pairs = read_pairs(data, new.nodes)
         check_pairs(new.dataset, pairs.places)

@@ -170,6 +170,11 @@ def test_graphs_from_python_are_not_mistaken_for_the_stored_set_of_their_name():
         predict(run.folder)
 
 
+def test_a_run_knows_the_nodes_of_an_ogb_set_again(tmp_path):
+    run = fit(folders.write_nodes(tmp_path / "ogbn_arxiv"), epochs=1, encodings="anchors")
+    assert len(predict(run.folder)) == run.dataset.num_nodes
+
+
 def test_a_table_that_only_speaks_of_probabilities_is_not_overwritten(tmp_path):
     run = fit(tables.write(tmp_path / "train.csv", tables.molecules()), epochs=1)
     (tmp_path / "mine.csv").write_text("id,default_probability,notes\n1,0.5,keep\n")
