@@ -57,15 +57,12 @@ def check_unused(out: PathLike | None, writes: Sequence[str] = ()) -> None:
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file: give a folder to write the run into.")
     if (folder / RECIPE).exists() or _has_work(folder):
-        remedy = "add --resume to finish it" if is_resumable(folder) else "delete it"
+        unfinished = (folder / CHECKPOINTS).is_dir() and not (folder / RESULT).exists()
+        remedy = "add --resume to finish it" if unfinished else "delete it"
         raise FileExistsError(f"{folder} already holds a run: choose another folder, or {remedy}.")
     for pattern in writes:
         for path in folder.glob(pattern):
             raise FileExistsError(f"The run would replace {path}: choose another folder.")
-
-
-def is_resumable(folder: Path) -> bool:
-    return (folder / CHECKPOINTS).is_dir() and not (folder / RESULT).exists()
 
 
 @contextmanager

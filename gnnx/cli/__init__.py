@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -41,6 +40,8 @@ app.command("list")(names)
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
+        from importlib import metadata
+
         print(f"gnnx {metadata.version('gnnx')}")
         raise typer.Exit
 

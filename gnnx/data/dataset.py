@@ -198,9 +198,14 @@ def undirected(
         order = np.argsort(keys, kind="stable")
         keys, rows = keys[order], rows[order]
     is_first = np.diff(keys, prepend=-1) != 0
-    lower, upper = np.divmod(keys[is_first], num_nodes)
+    return *edges_of(keys[is_first], num_nodes), np.repeat(rows[is_first], 2)
+
+
+def edges_of(keys: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A data set's `src` and `dst`, from the sorted and distinct `pair_keys` of its edges."""
+    lower, upper = np.divmod(keys, num_nodes)
     src, dst = (np.stack(ends, 1, dtype=np.int32) for ends in ((lower, upper), (upper, lower)))
-    return src.ravel(), dst.ravel(), np.repeat(rows[is_first], 2)
+    return src.ravel(), dst.ravel()
 
 
 def constant_features(count: int) -> Features:

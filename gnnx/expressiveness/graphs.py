@@ -22,7 +22,7 @@ _GAIN = 3**0.5
 
 def relabelled(dataset: Dataset, graphs: np.ndarray, rng: np.random.Generator) -> Dataset:
     """These graphs, which may repeat, each with its nodes numbered at random."""
-    starts, sizes = offsets_of(dataset.graph_sizes), dataset.graph_sizes[graphs]
+    starts, sizes = dataset.offsets[0], dataset.graph_sizes[graphs]
     owner = np.repeat(np.arange(len(graphs)), sizes)
     moved_by = (starts[graphs] - offsets_of(sizes)[:-1])[owner]
     nodes = np.arange(len(owner)) + moved_by
@@ -56,5 +56,5 @@ def colour_classes(dataset: Dataset) -> np.ndarray:
     colours = next(after for before, after in rounds if after.max() == before.max())
     # A graph's colours are summed as random words, as a node's neighbours are.
     words = np.random.default_rng(0).integers(2**64, size=colours.max() + 1, dtype=np.uint64)
-    totals = np.add.reduceat(words[colours], offsets_of(dataset.graph_sizes)[:-1])
+    totals = np.add.reduceat(words[colours], dataset.offsets[0][:-1])
     return np.unique(totals, return_inverse=True)[1]

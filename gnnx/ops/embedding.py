@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gnnx.ops import plain
 from gnnx.ops.launch import Arrays, Part, chunk_bounds, row_loop, run_rows
-from gnnx.ops.padding import is_padding
+from gnnx.ops.padding import current_padding
 from gnnx.ops.tensors import array, check_matrix, first_derivatives, new_rows
 
 
@@ -20,7 +20,7 @@ def embedding_sum(table: Tensor, ids: Array | Tensor, categories: Sequence[int])
     Shapes: table (sum(categories), D); ids (N, len(categories)) -> (N, D).
     """
     check_matrix(table, "embeddings", sum(categories))
-    if not is_padding():  # padded batches are cut from a data set that was checked whole
+    if not current_padding():  # padded batches are cut from a data set that was checked whole
         on_host = ids.detach().cpu().numpy() if isinstance(ids, Tensor) else ids
         checked = check_categories(on_host, categories)
         if table.is_cpu:

@@ -77,10 +77,6 @@ def current_padding() -> Padding | None:
     return _padding.get()
 
 
-def is_padding() -> bool:
-    return _padding.get() is not None
-
-
 @contextmanager
 def masking(*masks: Tensor) -> Iterator[None]:
     """Inside the block, batch norms leave the padding out, and no op waits to check values.

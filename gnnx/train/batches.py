@@ -75,8 +75,7 @@ class EncodedGraphs:
             [data.src, data.dst, *features, self.encodings, self.coefficients], self.device
         ):
             return None
-        offsets = np.stack([self.node_offsets, self.edge_offsets])
-        return ResidentGraphs(data, offsets, self.part(None, None, None), self.device)
+        return ResidentGraphs(data, self.part(None, None, None), self.device)
 
     def batch(self, graphs: np.ndarray, bare: bool = False) -> Inputs:
         """The inputs of these graphs, in this order. A `bare` graph is only a `Structure`."""

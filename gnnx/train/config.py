@@ -14,7 +14,7 @@ from gnnx.models import Architecture
 from gnnx.models.own import OWN_PREFIX
 from gnnx.names import known_name
 from gnnx.ops import PRECISIONS
-from gnnx.settings import Seed, checked_keys, items, named, texts
+from gnnx.settings import Seed, checked_keys, items, named, parse, texts
 from gnnx.world import DEVICES
 
 ENCODINGS = ("walks", "returns", "cycles", "anchors", "degree")
@@ -170,6 +170,10 @@ class Config(Architecture):
     @property
     def uses_kernels(self) -> bool:
         return bool(self.node_encodings) or self.entry.coefficients or self.entry.anchors
+
+    def candidates(self) -> list[Self]:
+        """The settings at each of the search's `combinations`, or without one these alone."""
+        return [parse(self.model_dump() | each, type(self)) for each in combinations(self.search)]
 
     def unused(self) -> list[str]:
         """The settings that belong to other models or encodings, and so change nothing here."""

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from gnnx.data import Dataset
-from gnnx.data.dataset import offsets_of, pair_keys
+from gnnx.data.dataset import pair_keys
 
 GRAPHLET_SAMPLES = 500
 _GRAPHLET_NODES = 6
@@ -23,7 +23,7 @@ def graphlet_counts(dataset: Dataset, seed: int, samples: int = GRAPHLET_SAMPLES
     graphs = np.repeat(np.arange(dataset.num_graphs), samples)
     nodes = dataset.graph_sizes[graphs].astype(np.int64)
     sizes = rng.integers(np.minimum(nodes, 3), np.minimum(nodes, _GRAPHLET_NODES) + 1)
-    starts = offsets_of(dataset.graph_sizes)[graphs]
+    starts = dataset.offsets[0][graphs]
     # The edges' keys are sorted, and the last is there for searches that pass them all.
     keys = pair_keys(dataset.src[::2], dataset.dst[::2], dataset.num_nodes)
     keys = np.append(keys, np.iinfo(np.int64).max)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from gnnx.data.dataset import Split
 from gnnx.scores import merit
-from gnnx.settings import parse
 from gnnx.train.config import Config, combinations
 from gnnx.train.loop import Fit, fit, score
 from gnnx.train.tasks import Task
@@ -29,8 +28,7 @@ def evaluate(
     Each split has a search of its own, since one's validation data is another's test data. Only
     the winner of a search is ever scored on test data.
     """
-    choices = combinations(config.search)
-    candidates = [parse(config.model_dump() | choice, type(config)) for choice in choices]
+    choices, candidates = combinations(config.search), config.candidates()
 
     @functools.lru_cache(1)  # folds share a task, and a search holds only its best and its latest
     def task_of(candidate: int, data_seed: int) -> Task:

@@ -34,14 +34,10 @@ def fits(arrays: list[Any], device: torch.device) -> bool:
 
 
 class ResidentGraphs:
-    """Cutting a batch takes the same operations whatever its graphs are, and reads no value.
+    """Cutting a batch takes the same operations whatever its graphs are, and reads no value."""
 
-    The two rows of `offsets` say where each graph's nodes and edges begin in `whole`.
-    """
-
-    def __init__(
-        self, data: Dataset, offsets: np.ndarray, whole: Inputs, device: torch.device
-    ) -> None:
+    def __init__(self, data: Dataset, whole: Inputs, device: torch.device) -> None:
+        offsets = np.stack(data.offsets)
         self.by_node = _columns(node_features=whole.node_features, encodings=whole.encodings)
         self.by_edge = _columns(edge_features=whole.edge_features, coefficients=whole.coefficients)
         self.ends = tensor_on(np.stack([data.src, data.dst]), device)

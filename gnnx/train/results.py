@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
 
 from gnnx import store
 from gnnx.data import Dataset
@@ -41,6 +43,11 @@ class Run(store.Finished):
     config: Config = field(repr=False)
     dataset: Dataset | None = field(default=None, repr=False)
 
+    def was_trained_on(self, dataset: Dataset) -> bool:
+        """False if the run's checksum shows that `dataset` is other data."""
+        checksum = checksum_of(dataset)
+        return self.result.get("checksum", checksum) == checksum
+
     def headlines(self) -> list[str]:
         result = self.result
         scores = ", ".join(
@@ -54,6 +61,23 @@ class Run(store.Finished):
             each = (f"{name} {by['test']:.4f}" for name, by in result["baselines"].items())
             lines.append(f"Untrained, on the same test data: {', '.join(each)}")
         return lines
+
+
+def checksum_of(dataset: Dataset) -> str:
+    """Tells whether a run's data is still what it was."""
+    arrays = [dataset.src, dataset.graph_sizes, dataset.labels, dataset.pairs]
+    arrays += [ids for split in dataset.folds or [dataset.split] for ids in split.values()]
+    arrays += [pairs for part in dataset.held_out.values() for pairs in part]
+    for features in filter(None, (dataset.node_features, dataset.edge_features)):
+        values = features.values
+        arrays += (
+            [values.indptr, values.indices, values.data] if sparse.issparse(values) else [values]
+        )
+    checksum = 0
+    for array in arrays:
+        if array is not None:
+            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
+    return f"{checksum:08x}"
 
 
 def describe(

@@ -2,15 +2,11 @@
 
 import shlex
 import shutil
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from scipy import sparse
 
 from gnnx import store, world
 from gnnx.data import Dataset
@@ -22,7 +18,7 @@ from gnnx.train.loop import Fit
 from gnnx.train.protocol import evaluate
 from gnnx.train.ranks import own_folder
 from gnnx.train.resolve import resolve
-from gnnx.train.results import ANCHOR_FILES, Run, describe, load_run, save_fits
+from gnnx.train.results import ANCHOR_FILES, Run, checksum_of, describe, load_run, save_fits
 from gnnx.train.tasks import Task, for_task, make_task
 
 
@@ -115,13 +111,13 @@ def execute(
                 f"{resumed} holds no run to resume: check the path, or add --dataset to start one."
             )
     config, dataset = resolve(recipe, settings, procedure.kind, resumed)
-    checksum = checksum_of(dataset)
     if resumed and (resumed / store.RESULT).exists():
         run = load_run(resumed, kind=procedure.kind, build=procedure.build)
-        if run.result.get("checksum", checksum) != checksum:
+        if not run.was_trained_on(dataset):
             raise _changed(dataset, resumed)
         return replace(run, dataset=dataset)
 
+    checksum = checksum_of(dataset)
     with store.claim(out, config, f"{dataset.name}-{config.title}", resume, writes) as folder:
         if show_progress:
             console.print(f"{dataset}. Model: {config.title}. Task: {config.task}.")
@@ -150,23 +146,6 @@ def execute(
         shutil.rmtree(checkpoints)
     networks = [fit.network for fit in fits if fit.network is not None]
     return Run(folder, result, networks, config, dataset)
-
-
-def checksum_of(dataset: Dataset) -> str:
-    """Tells whether a run's data is still what it was."""
-    arrays = [dataset.src, dataset.graph_sizes, dataset.labels, dataset.pairs]
-    arrays += [ids for split in dataset.folds or [dataset.split] for ids in split.values()]
-    arrays += [pairs for part in dataset.held_out.values() for pairs in part]
-    for features in filter(None, (dataset.node_features, dataset.edge_features)):
-        values = features.values
-        arrays += (
-            [values.indptr, values.indices, values.data] if sparse.issparse(values) else [values]
-        )
-    checksum = 0
-    for array in arrays:
-        if array is not None:
-            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-    return f"{checksum:08x}"
 
 
 def _checkpoints_of(folder: Path, dataset: Dataset, checksum: str) -> Path:

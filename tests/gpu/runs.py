@@ -8,12 +8,9 @@ import torch
 from scipy import sparse
 
 from gnnx.data import Features, generated
-from gnnx.settings import parse
-from gnnx.train import Config, loop
+from gnnx.train import loop
 from gnnx.train.adam import Adam
-from gnnx.train.resolve import with_defaults
-from gnnx.train.tasks import for_task, make_task
-from tests.tasks.sets import caves, packed
+from tests.tasks.sets import caves, packed, task_for
 
 SMALL = {"width": 8, "layers": 2, "heads": 2, "dropout": 0, "epochs": 1, "eval_every": 1}
 
@@ -40,8 +37,7 @@ def words(num_graphs=1):
 
 
 def task_on(device, data, **settings):
-    config = with_defaults(parse(SMALL | {"device": device} | settings, Config), data)
-    return make_task(for_task(data, config), config)
+    return task_for(data, **SMALL | {"device": device} | settings)
 
 
 def use_plain_steps(monkeypatch):

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 import gnnx_kernels as gk
-from gnnx.data import Dataset, Features, undirected
-from gnnx.data.dataset import pair_keys
+from gnnx.data import Dataset, Features
+from gnnx.data.dataset import edges_of, pair_keys
 from gnnx_kernels.checks import whole_number
 
 
@@ -76,12 +76,6 @@ def apply_flips(dataset: Dataset, flips: Sequence[Flip]) -> Dataset:
     src, dst = edges_of(np.setxor1d(*keys, assume_unique=True), size)
     bits = [(flip.node, flip.other) for flip in flips if flip.kind == "feature"]
     return replace(dataset, src=src, dst=dst, node_features=flip_bits(dataset.node_features, bits))
-
-
-def edges_of(sorted_keys: np.ndarray, num_nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """A data set's `src` and `dst`, from `pair_keys`. Packing is several times faster in order."""
-    lower, upper = np.divmod(sorted_keys, num_nodes)
-    return undirected(lower, upper, num_nodes)[:2]
 
 
 def check_no_edge_features(dataset: Dataset) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 import gnnx_kernels as gk
 from gnnx.data import Dataset
-from gnnx.data.dataset import offsets_of, pair_keys
+from gnnx.data.dataset import offsets_of, undirected
 from gnnx.data.splits import take_rows
-from gnnx.robust.attack.flips import Flip, apply_flips, edges_of, flip_bits, flip_edges
+from gnnx.robust.attack.flips import Flip, apply_flips, flip_bits, flip_edges
 
 Case = tuple[int, Sequence[Flip]]
 """A target, and the flips to make."""
@@ -81,7 +81,7 @@ class _Batch:
             src = np.append(src, dataset.src[::2] + len(nodes))
             dst = np.append(dst, dataset.dst[::2] + len(nodes))
             nodes = np.append(nodes, np.arange(dataset.num_nodes))
-        src, dst = edges_of(np.sort(pair_keys(src, dst, len(nodes))), len(nodes))
+        src, dst, _ = undirected(src, dst, len(nodes))
         features = flip_bits(take_rows(dataset.node_features, nodes), self.bits)
         sizes = np.array([len(nodes)])
         packed = Dataset(dataset.name, "node", dataset.metric, src, dst, sizes, features)

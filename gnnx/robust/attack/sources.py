@@ -25,7 +25,6 @@ from gnnx.train import Config, Run, load_run
 from gnnx.train.batches import EncodedGraphs
 from gnnx.train.loop import fit
 from gnnx.train.resolve import dataset_of
-from gnnx.train.run import checksum_of
 from gnnx.train.tasks import for_task, make_task
 from gnnx_kernels.checks import whole_number
 
@@ -157,8 +156,7 @@ def _data_of(run: Run, given: Any) -> Dataset:
                 f"{run.folder} trained on {name}, which has moved or was given in Python: give "
                 "the data set too."
             ) from error
-    checksum = checksum_of(dataset)
-    if run.result.get("checksum", checksum) != checksum:
+    if not run.was_trained_on(dataset):
         raise ValueError(
             f"{run.folder} trained on {name}, and this {dataset.name} has other edges, features, "
             "labels or splits: give the data as it was, or train again."

@@ -8,8 +8,8 @@ from scipy import sparse
 from gnnx.data import Dataset
 from gnnx.models.own import OWN_PREFIX
 from gnnx.robust.contrastive.importance import CENTRALITIES
-from gnnx.settings import Rate, items, named, parse
-from gnnx.train.config import Config, combinations
+from gnnx.settings import Rate, items, named
+from gnnx.train.config import Config
 
 METHODS = ("grace", "gca", "groc")
 # Where no number of epochs is set, a run takes about this many steps.
@@ -80,7 +80,7 @@ class PretrainConfig(Config):
         values = numeric_features(dataset)
         symmetric = config.symmetric
         if symmetric is None:
-            symmetric = any(each.needs_symmetry for each in config._candidates())
+            symmetric = any(each.needs_symmetry for each in config.candidates())
         defaults: dict[str, Any] = {
             "scale_rows": bool(sparse.issparse(values) and values.data.min(initial=0) >= 0),
             "symmetric": symmetric,
@@ -91,13 +91,9 @@ class PretrainConfig(Config):
         if "epochs" not in config.model_fields_set:
             update["epochs"] = -(-_STEPS // config.steps_per_epoch(dataset.num_nodes))
         config = config.model_copy(update=update)
-        for candidate in config._candidates():
+        for candidate in config.candidates():
             _refuse_conflicts(candidate, dataset)
         return config
-
-    def _candidates(self) -> list[Self]:
-        """The settings at each point of the search, or without one these alone."""
-        return [parse(self.model_dump() | each, type(self)) for each in combinations(self.search)]
 
 
 def _refuse_conflicts(config: PretrainConfig, dataset: Dataset) -> None:

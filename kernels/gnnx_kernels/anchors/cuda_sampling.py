@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gnnx_kernels.anchors.sampling import STRIDE
 from gnnx_kernels.checks import MAX_NODES, whole_number
 from gnnx_kernels.csr import mix
 from gnnx_kernels.runtime.compiler import i64, u64
@@ -24,7 +25,6 @@ from gnnx_kernels.runtime.cuda import (
     xp,
 )
 
-_STRIDE = u64(0x9E3779B97F4A7C15)  # of SplitMix64's state
 _mix = routine(mix)
 
 
@@ -52,7 +52,7 @@ def _list_swaps(count: int, graphs: Any, runs: Any, touches: Array, slots: Array
         run = lower_bound(starts, 0, starts.size, swap + 1) - 1
         graph, drawn = run // num_sets, swap - starts[run]
         top = firsts[graph] + drawn
-        fraction = i64(_mix(states[graph] + u64(swap + 1) * _STRIDE) >> u64(11)) * 2.0**-53
+        fraction = i64(_mix(states[graph] + u64(swap + 1) * STRIDE) >> u64(11)) * 2.0**-53
         other = top + i64(fraction * (firsts[graph + 1] - top))
         touches[2 * swap] = other << 32 | 2 * swap
         touches[2 * swap + 1] = top << 32 | 2 * swap + 1
@@ -86,7 +86,7 @@ def draw(sizes: np.ndarray, shapes: Any, seed: int, restart: bool, device: str) 
     first_slots = offsets[:-1] + counts.cumsum(axis=0) - counts
     firsts, states = np.append(0, sizes.cumsum()), mix(np.full(sizes.size, seed, u64))
     if restart and total:
-        states = mix(states + sizes.astype(u64)) - starts[:, 0].astype(u64) * _STRIDE
+        states = mix(states + sizes.astype(u64)) - starts[:, 0].astype(u64) * STRIDE
     with on(device):
         touches, slots, anchors = (xp.empty(size, i64) for size in (2 * total, total, total))
         if total:

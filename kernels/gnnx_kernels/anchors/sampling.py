@@ -16,6 +16,7 @@ from gnnx_kernels.runtime.memory import read_only, require_memory
 from gnnx_kernels.runtime.threads import run_serial
 
 _MAX_COPIES = 10_000
+STRIDE = u64(0x9E3779B97F4A7C15)  # of SplitMix64's state
 
 
 @inline
@@ -67,7 +68,7 @@ def _draw(
                 start = cursor[column]
                 # A partial shuffle is uniform whatever order the last one left the deck in.
                 for drawn in range(count):
-                    state += u64(0x9E3779B97F4A7C15)
+                    state += STRIDE
                     fraction = i64(mix(state) >> u64(11)) * 2.0**-53
                     other = u64(drawn + int(fraction * (size - drawn)))
                     deck[drawn], deck[other] = deck[other], deck[drawn]
